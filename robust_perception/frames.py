@@ -1,0 +1,27 @@
+"""What a source yields."""
+
+from dataclasses import dataclass
+
+from .arrays import Image
+from .errors import InputError
+from .stereo.rig import StereoRig
+
+
+@dataclass(frozen=True)
+class StereoFrame:
+    """A decoded, rectified pair. Frames of a recording have a stamp; unrelated stills have none."""
+
+    name: str
+    stamp_ns: int | None
+    left: Image
+    right: Image
+    rig: StereoRig
+
+
+@dataclass(frozen=True)
+class BadFrame:
+    """Stands in for a frame that could not be read, so that it still gets a verdict."""
+
+    name: str
+    stamp_ns: int | None
+    error: InputError

@@ -1,0 +1,195 @@
+"""KITTI's folder layouts: object, raw, tracking, odometry and scene flow."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import CalibrationError, ImageError, InputError
+from ..frames import BadFrame, StereoFrame
+from ..images import list_images, read_image
+from ..stereo.rig import StereoRig
+from .calibration import read_rig
+from .text import read_lines
+
+# Left folder, right folder and camera numbers; colour before grey.
+_VIEWS = (
+    ("image_2", "image_3", (2, 3)),
+    ("image_02", "image_03", (2, 3)),
+    ("image_0", "image_1", (0, 1)),
+    ("image_00", "image_01", (0, 1)),
+)
+_TRACKING_PERIOD_NS = 100_000_000
+
+
+@dataclass(frozen=True)
+class KittiEntry:
+    """Where one frame's files are. Nothing has been read yet."""
+
+    name: str
+    left: Path | None
+    right: Path | None
+    calibration: Path | None
+    label: Path | None = None
+    stamp_ns: int | None = None
+    drive: str | None = None
+
+
+class KittiFolder:
+    """A `StereoSource` over any of KITTI's layouts."""
+
+    def __init__(self, path: Path, split: str | None = None, calibration: Path | None = None) -> None:
+        found = find_layout(path)
+        if found is None:
+            raise InputError(f"{path}: no KITTI folder; expected image_2 or image_02 in it")
+        self.root, left, right, self._cameras = found
+        self._read_rig = lru_cache(maxsize=1)(read_rig)
+        if calibration is not None:
+            self._read_rig(calibration, self._cameras)
+        entries = _entries(self.root, left, right, calibration)
+        self.entries = _in_split(entries, self.root, split) if split else entries
+        if not self.entries:
+            raise InputError(f"{left}: no images" + (f" in split {split}" if split else ""))
+        if all(entry.calibration is None for entry in self.entries):
+            raise CalibrationError(f"{self.root}: no calibration file found; give one with --calibration")
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __iter__(self) -> Iterator[StereoFrame | BadFrame]:
+        return map(self.read, self.entries)
+
+    def rig(self, entry: KittiEntry) -> StereoRig:
+        if entry.calibration is None:
+            raise CalibrationError(f"{self.root / 'calib' / entry.name}.txt is missing")
+        return self._read_rig(entry.calibration, self._cameras)
+
+    def read(self, entry: KittiEntry) -> StereoFrame | BadFrame:
+        try:
+            if entry.left is None or entry.right is None:
+                raise ImageError(f"frame {entry.name} has no {'right' if entry.left else 'left'} image")
+            left, right = read_image(entry.left), read_image(entry.right)
+            return StereoFrame(entry.name, entry.stamp_ns, left, right, self.rig(entry))
+        except InputError as error:
+            return BadFrame(entry.name, entry.stamp_ns, error)
+
+
+def find_layout(path: Path) -> tuple[Path, Path, Path, tuple[int, int]] | None:
+    """The folder that holds the views, the left and right folders, and the camera numbers."""
+    path = path.resolve()
+    for left, right, cameras in _VIEWS:
+        if path.parent.name == left:  # one tracking sequence
+            return path.parent.parent, path, path.parent.parent / right / path.name, cameras
+        for root in (path, path / "training"):
+            if (root / left).is_dir():
+                return root, _image_folder(root / left), _image_folder(root / right), cameras
+    inside = [child for child in _folders(path) if any((child / view[0]).is_dir() for view in _VIEWS)]
+    return find_layout(_only(inside, path)) if inside else None
+
+
+def read_drives(root: Path) -> dict[str, str]:
+    """Each frame's drive, from a `drives.tsv` with the columns `frame` and `drive`, where there is one."""
+    path = _first_file(root / "drives.tsv", root.parent / "drives.tsv")
+    if path is None:
+        return {}
+    rows = list(csv.DictReader((line.lower() for _, line in read_lines(path)), delimiter="\t"))
+    if not all(row.get("frame") and row.get("drive") for row in rows):
+        raise InputError(f"{path}: every row needs the tab-separated columns frame and drive")
+    return {row["frame"].strip(): row["drive"].strip() for row in rows}
+
+
+def read_split(root: Path, split: str) -> list[str]:
+    """The frame names in `ImageSets/SPLIT.txt` beside or above `root`, or in the file `split` itself."""
+    folders = [folder / "ImageSets" for folder in (root, root.parent)]
+    path = _first_file(*(folder / f"{split}.txt" for folder in folders), Path(split))
+    if path is None:
+        known = sorted(file.stem for folder in folders for file in folder.glob("[!.]*.txt"))
+        raise InputError(f"no split {split!r} in {root}; the splits are: {', '.join(known) or 'none'}")
+    return list(dict.fromkeys(line for _, line in read_lines(path)))
+
+
+def _entries(root: Path, left: Path, right: Path, calibration: Path | None) -> list[KittiEntry]:
+    lefts, rights = list_images(left), list_images(right) if right.is_dir() else {}
+    tracking = left.parent != root and left.name != "data"
+    shared = calibration or _first_file(
+        root / "calib" / f"{left.name}.txt",
+        root / "calib.txt",
+        root / "calib_cam_to_cam.txt",
+        root.parent / "calib_cam_to_cam.txt",
+    )
+    drives = read_drives(root)
+    raw_drive = root.name.removesuffix("_sync") if "_drive_" in root.name else None
+    entries = []
+    for name in sorted({**lefts, **rights}, key=lambda name: name.zfill(32) if name.isdigit() else name):
+        own = root / "calib" / f"{name}.txt", root / "calib_cam_to_cam" / f"{name.split('_')[0]}.txt"
+        entries.append(
+            KittiEntry(
+                name,
+                lefts.get(name),
+                rights.get(name),
+                calibration or (None if tracking else _first_file(*own)) or shared,
+                _first_file(root / "label_2" / f"{name}.txt"),
+                drive=drives.get(name.lower(), raw_drive),
+            )
+        )
+    if tracking:
+        return [replace(e, stamp_ns=i * _TRACKING_PERIOD_NS) for i, e in _numbered(entries)]
+    times = _first_file(left.parent / "timestamps.txt", root / "times.txt")
+    return _stamped(entries, times) if times else entries
+
+
+def _numbered(entries: list[KittiEntry]) -> list[tuple[int, KittiEntry]]:
+    """Frames are numbered by their names, so that a missing file does not shift the stamps."""
+    return [(int(entry.name) if entry.name.isdecimal() else i, entry) for i, entry in enumerate(entries)]
+
+
+def _stamped(entries: list[KittiEntry], path: Path) -> list[KittiEntry]:
+    stamps = []
+    for number, line in read_lines(path):
+        try:
+            is_date = ":" in line
+            stamps.append(int(np.datetime64(line, "ns").astype(int)) if is_date else round(float(line) * 1e9))
+        except (ValueError, OverflowError):
+            raise InputError(f"{path}, line {number}: {line[:40]!r} is no date and no time") from None
+    numbered = list(enumerate(entries)) if len(stamps) == len(entries) else _numbered(entries)
+    if beyond := [entry.name for index, entry in numbered if index >= len(stamps)]:
+        raise InputError(f"{path}: {len(stamps)} stamps, and none for frame {beyond[0]}")
+    return [replace(entry, stamp_ns=stamps[index]) for index, entry in numbered]
+
+
+def _in_split(entries: list[KittiEntry], root: Path, split: str) -> list[KittiEntry]:
+    # A spreadsheet drops the leading zeros of a frame's name.
+    by_name = {entry.name.lstrip("0"): entry for entry in entries} | {entry.name: entry for entry in entries}
+    names = read_split(root, split)
+    if odd := [name for name in names if Path(name).name != name]:
+        raise InputError(f"split {split}: {odd[0]!r} is a path, not a frame's name")
+    return [
+        by_name.get(name) or by_name.get(name.lstrip("0")) or KittiEntry(name, None, None, None)
+        for name in names
+    ]
+
+
+def _image_folder(view: Path) -> Path:
+    """The images lie in the view's folder, in its `data` (raw), or in a folder per sequence (tracking)."""
+    if (view / "data").is_dir():
+        return view / "data"
+    sequences = _folders(view)
+    return _only(sequences, view) if sequences and not list_images(view) else view
+
+
+def _folders(path: Path) -> list[Path]:
+    return sorted(child for child in path.glob("[!.]*") if child.is_dir() and child.name != "__MACOSX")
+
+
+def _only(folders: list[Path], parent: Path) -> Path:
+    if len(folders) > 1:
+        names = ", ".join(folder.name for folder in folders[:5]) + (", ..." if len(folders) > 5 else "")
+        raise InputError(f"{parent} holds {len(folders)} sequences; give one of them: {names}")
+    return folders[0]
+
+
+def _first_file(*paths: Path) -> Path | None:
+    return next((path for path in paths if path.is_file()), None)

@@ -1,0 +1,53 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "robust_perception"
+X86_LINUX = "platform_system == 'Linux' and platform_machine == 'x86_64'"
+ELSEWHERE = "platform_system != 'Linux' or platform_machine != 'x86_64'"
+
+
+def files(folder: str, pattern: str = "*") -> list[str]:
+    return sorted(str(path) for path in Path(folder).glob(pattern) if path.is_file())
+
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="ROS 2 perception that says, for every frame, whether to believe it",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed", "models/*.onnx", "models/*.safetensors", "report/templates/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", files("launch", "*.launch.py")),
+        (f"share/{NAME}/config", files("config")),
+    ],
+    install_requires=[
+        "jinja2>=3.1",
+        "matplotlib>=3.6",
+        "numpy>=1.26",
+        f"onnxruntime-gpu>=1.21; {X86_LINUX}",
+        f"onnxruntime>=1.21; {ELSEWHERE}",
+        "opencv-python-headless>=4.8",
+        "pillow>=10",
+        "pyyaml>=6",
+        "rich>=13",
+        "rosbags>=0.10",
+        "typer>=0.12",
+        "onnx>=1.17",
+    ],
+    extras_require={
+        "train": ["accelerate>=1.0", "onnxscript", "safetensors", "timm>=1.0.9", "torch>=2.9", "torchvision"],
+        "ros": ["ros-jazzy-rclpy[fastrtps]", "ros-jazzy-common-interfaces"],
+        "dev": ["hypothesis", "mypy", "playwright", "pytest", "ruff", "types-PyYAML"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"robust-perception = {NAME}.cli:main",
+            f"stereo_node = {NAME}.ros.stereo_node:main",
+        ]
+    },
+)

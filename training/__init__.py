@@ -1,0 +1,1 @@
+"""Training, attacks and export. The only code that imports torch."""

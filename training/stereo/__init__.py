@@ -1,0 +1,1 @@
+"""The stereo detector: its network, data, losses and export."""
