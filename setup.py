@@ -33,6 +33,7 @@ setup(
         f"onnxruntime>=1.21; {ELSEWHERE}",
         "opencv-python-headless>=4.8",
         "pillow>=10",
+        "pydantic>=2.5",
         "pyyaml>=6",
         "rich>=13",
         "rosbags>=0.10",

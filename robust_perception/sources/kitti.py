@@ -101,12 +101,16 @@ def read_drives(root: Path) -> dict[str, str]:
     return {row["frame"].strip(): row["drive"].strip() for row in rows}
 
 
+def find_split(root: Path, split: str) -> Path | None:
+    """`ImageSets/SPLIT.txt` in or beside `root`."""
+    return _first_file(*(folder / "ImageSets" / f"{split}.txt" for folder in (root, root.parent)))
+
+
 def read_split(root: Path, split: str) -> list[str]:
-    """The frame names in `ImageSets/SPLIT.txt` beside or above `root`, or in the file `split` itself."""
-    folders = [folder / "ImageSets" for folder in (root, root.parent)]
-    path = _first_file(*(folder / f"{split}.txt" for folder in folders), Path(split))
+    """The frame names in a named split, or in the file `split`."""
+    path = find_split(root, split) or _first_file(Path(split))
     if path is None:
-        known = sorted(file.stem for folder in folders for file in folder.glob("[!.]*.txt"))
+        known = sorted(file.stem for folder in (root, root.parent) for file in folder.glob("ImageSets/[!.]*.txt"))
         raise InputError(f"no split {split!r} in {root}; the splits are: {', '.join(known) or 'none'}")
     return list(dict.fromkeys(line for _, line in read_lines(path)))
 

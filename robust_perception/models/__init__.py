@@ -1,0 +1,5 @@
+"""Model files: one ONNX graph each, with its card in the metadata. The shipped ones lie here."""
+
+from pathlib import Path
+
+SHIPPED_STEREO = Path(__file__).with_name("stereo.onnx")

@@ -1,0 +1,55 @@
+"""What a model file says about itself."""
+
+import json
+from typing import ClassVar, TypeVar
+
+from pydantic import PositiveFloat
+
+from ..errors import InputError, ModelError
+from ..records import Record
+
+CARD_KEY = "robust_perception.card"
+FORMAT_VERSION = 1
+
+C = TypeVar("C", bound="Card")
+
+
+class Calibration(Record):
+    """How the tolerances were set: each is its check's `scale` times `threshold`."""
+
+    method: str = "split conformal prediction on the largest scaled check"
+    source: str
+    scale_frames: int
+    threshold_frames: int
+    false_alarms: float
+    scales: dict[str, PositiveFloat]
+    threshold: float
+
+
+class Card(Record):
+    TASK: ClassVar[str]
+
+    format_version: int = FORMAT_VERSION
+    task: str
+    method: str
+    steps: int = 0
+    training_drives: tuple[str, ...] = ()
+    licence: str = ""
+    tolerances: dict[str, float] = {}  # noqa: RUF012 - pydantic copies it
+    calibration: Calibration | None = None
+
+    @classmethod
+    def from_metadata(cls: type[C], metadata: dict[str, str], origin: str) -> C:
+        try:
+            values = json.loads(metadata[CARD_KEY])
+            version, task = int(values["format_version"]), values["task"]
+        except (KeyError, TypeError, ValueError):
+            raise ModelError(f"{origin}: an ONNX file without our model card; make one with `export`") from None
+        if version > FORMAT_VERSION:
+            raise ModelError(f"{origin}: model format {version} needs a newer release; this one reads {FORMAT_VERSION}")
+        if task != cls.TASK:
+            raise ModelError(f"{origin}: a {task} model, where a {cls.TASK} model is needed")
+        try:
+            return cls.parse(values, f"{origin}: the model card is damaged")
+        except InputError as error:
+            raise ModelError(str(error)) from None

@@ -1,0 +1,20 @@
+"""Putting a card into a model file."""
+
+from pathlib import Path
+
+import onnx
+
+from .card import CARD_KEY, Card
+
+
+def save_model(graph: onnx.ModelProto, card: Card, path: Path) -> None:
+    metadata = {entry.key: entry.value for entry in graph.metadata_props}
+    onnx.helper.set_model_props(graph, metadata | {CARD_KEY: card.model_dump_json()})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_bytes(graph.SerializeToString())
+    partial.replace(path)
+
+
+def copy_with_card(source: Path, card: Card, path: Path) -> None:
+    save_model(onnx.load_model_from_string(source.read_bytes()), card, path)

@@ -1,0 +1,116 @@
+"""The one pipeline behind the node, the commands and the Python API."""
+
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Image
+from ..errors import ImageError, InputError
+from ..frames import BadFrame, StereoFrame
+from ..images import as_bgr
+from ..models import SHIPPED_STEREO
+from ..models.session import Model, ModelFile
+from ..verdict import Check, Verdict
+from .card import StereoCard
+from .decode import decode, usable_range
+from .freeze import FreezeWatch
+from .image_checks import measure_pair
+from .result import StereoResult
+from .rig import StereoRig
+from .view import View, working_scale
+
+FIXED_TOLERANCES = {"blank_view": 0.6, "exposure_gap": 0.8, "identical_views": 0.96, "row_offset": 1.5}
+"""Far from anything that a working rig gives; the other checks are calibrated."""
+CALIBRATED_CHECKS = ("left_right_distance", "left_right_window", "left_right_object", "view_mismatch", "local_mismatch")
+
+
+class StereoPerception:
+    """Finds cars, pedestrians and cyclists in a rectified pair, and says whether to believe them.
+
+    `model` is a model file, by default the shipped one. `device` is auto, cpu or cuda. `threads` is
+    the number that ONNX Runtime uses, by default one for each core, up to four.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | Model[StereoCard] | None = None,
+        *,
+        device: str = "auto",
+        threads: int | None = None,
+    ) -> None:
+        if model is None or isinstance(model, str | os.PathLike):
+            model = ModelFile(Path(model or SHIPPED_STEREO).expanduser(), StereoCard, device, threads)
+        self._model = model
+        self.card, self.device = model.card, model.device
+        self._freeze = FreezeWatch()
+
+    def __call__(self, left: Image, right: Image, rig: StereoRig, stamp_ns: int | None = None) -> StereoResult:
+        """From 8-bit BGR or grey arrays. Raises `InputError` for arrays that are no pair of this rig.
+
+        Give `stamp_ns` for the frames of a stream, to have a frozen camera flagged. Without it, a
+        result does not depend on earlier calls.
+        """
+        began = time.perf_counter()
+        view = View.of(*_checked_pair(left, right, rig), rig)
+        outputs = self._model.run({"pair": view.images, "camera": view.camera})
+        if not all(np.isfinite(values).all() for values in outputs.values()):
+            return StereoResult(Verdict({"invalid_output": Check(1.0, 0.0)}), [], [], _since(began))
+        candidates, rows = decode(outputs, view, rig, self.card)
+        published = rows["score"] >= self.card.score_threshold
+
+        values = {
+            "left_right_distance": float(outputs["mean_distance"][0]),
+            "left_right_window": float(outputs["window_distance"][0]),
+            "left_right_object": float(rows["object_distance"][published].max(initial=0)),
+            **measure_pair(view, outputs["dense_disparity"]),
+        }
+        # A model that was never calibrated has no tolerances, and so trusts nothing.
+        tolerances = FIXED_TOLERANCES | self.card.tolerances
+        checks = {name: Check(value, tolerances.get(name, 0.0)) for name, value in values.items()}
+        checks["too_many_objects"] = Check(float(outputs["overflow"][0]), self.card.score_threshold)
+        if stamp_ns is not None:
+            checks |= self._freeze(view.images, stamp_ns)
+            if not checks["blank_view"].passed:
+                self._freeze.forget()
+        verdict = Verdict(checks)
+
+        agreed = (rows["object_distance"] <= checks["left_right_object"].tolerance) & verdict.trusted
+        candidates = [item if ok else replace(item, trusted=False) for item, ok in zip(candidates, agreed, strict=True)]
+        return StereoResult(verdict, candidates[: published.sum()], candidates, _since(began))
+
+    def process(self, frame: StereoFrame | BadFrame) -> StereoResult:
+        """For streams: a frame that cannot be used gets an untrusted verdict, not an exception."""
+        try:
+            if isinstance(frame, BadFrame):
+                raise frame.error
+            return self(frame.left, frame.right, frame.rig, frame.stamp_ns)
+        except InputError as error:
+            self._freeze.forget()
+            return StereoResult(Verdict(error=error.with_traceback(None)), [], [], 0.0)
+
+    def usable_range(self, rig: StereoRig, width: int) -> float:
+        """The depth in metres beyond which objects are untrusted, for images `width` pixels wide."""
+        return usable_range(rig, working_scale(rig, width))
+
+
+def _checked_pair(left: Image, right: Image, rig: StereoRig) -> tuple[Image, Image]:
+    left, right = as_bgr(left), as_bgr(right)
+    size, other = (f"{image.shape[1]}x{image.shape[0]}" for image in (left, right))
+    if size != other:
+        raise ImageError(f"the left image is {size} and the right {other}")
+    rows, columns = left.shape[:2]
+    if rig.size not in (None, (columns, rows)):
+        raise ImageError(f"the images are {size}, but the calibration is for {'x'.join(map(str, rig.size))}")
+    if rig.size is None and not (0.3 < rig.cx / columns < 0.7 and 0 < rig.cy < rows):
+        raise ImageError(
+            f"the images are {size}, but the calibration's principal point is ({rig.cx:.0f}, {rig.cy:.0f}). "
+            "Were they resized? If not, state their size in the calibration"
+        )
+    return left, right
+
+
+def _since(began: float) -> float:
+    return 1000 * (time.perf_counter() - began)

@@ -1,0 +1,39 @@
+"""Settings that every training run has, and reading them from YAML."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from ..errors import InputError
+from ..records import Record
+from ..sources.text import read_text
+
+
+class Settings(Record):
+    seed: NonNegativeInt = 0
+    steps: PositiveInt = 12_000
+    learning_rate: PositiveFloat = 2e-3
+    weight_decay: NonNegativeFloat = 0.05
+    save_every: PositiveInt = 250
+    validate_every: PositiveInt = 3000
+    workers: NonNegativeInt = 0
+    """Processes that prepare batches. With a GPU, use one for each spare core."""
+    licence: str = ""
+    """Goes into the model's card. By default, that of the initial model."""
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def read_settings(kind: type[S], path: Path | None, overrides: dict[str, Any]) -> S:
+    """The defaults, then the file's values, then those overrides that are not None."""
+    try:
+        values = (yaml.safe_load(read_text(path)) if path else None) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not YAML ({' '.join(str(error).split())})") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{path}: expected lines of the form `name: value`")
+    given = {name: value for name, value in overrides.items() if value is not None}
+    return kind.parse(values | given, str(path or "settings"))

@@ -1,0 +1,115 @@
+"""f_l and f_r: one network, run on each view alone."""
+
+from typing import Any, NamedTuple
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ...stereo.result import CLASSES
+from ...stereo.view import STRIDE
+
+WIDTH = 48
+
+
+class Features(NamedTuple):
+    """Maps of N views. `logits` and `extent` are the branch's output; the fused head reads the rest."""
+
+    logits: Tensor
+    """(N, classes, H/8, W/8): is this cell the centre of an object's 2D box?"""
+    extent: Tensor
+    """(N, 4, H/8, W/8): log distance to that box's left, top, right and bottom, in 16 px."""
+    texture: Tensor
+    """The backbone at stride 8, for matching."""
+    pyramid: Tensor
+    """Every level merged, at stride 8."""
+    context: Tensor
+    """The backbone at stride 16."""
+
+    def select(self, views: slice) -> "Features":
+        return Features(*(maps[views] for maps in self))
+
+
+def conv_block(inputs: int, outputs: int, kernel: int = 3, dilation: int = 1) -> nn.Sequential:
+    padding = dilation * (kernel // 2)
+    convolution = nn.Conv2d(inputs, outputs, kernel, padding=padding, dilation=dilation, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class Depthwise(nn.Conv2d):
+    """Opts out of mixed precision on a CPU, where its backward pass is five times slower in bfloat16."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.to(self.weight.dtype)).to(input.dtype)
+
+
+class Branch(nn.Module):
+    """A MobileNetV4 without its last wide layer, a feature pyramid and a centre-point head."""
+
+    def __init__(self, backbone: str, pretrained: bool) -> None:
+        super().__init__()
+        body: Any = timm.create_model(backbone, pretrained=pretrained)
+        self.stem = nn.Sequential(body.conv_stem, body.bn1, body.blocks[0])
+        self.stages = nn.ModuleList(body.blocks[1:4])
+        for layer in self.stages.modules():
+            if isinstance(layer, nn.Conv2d) and layer.groups > 1:
+                layer.__class__ = Depthwise
+        with torch.no_grad():
+            self.channels = [maps.shape[1] for maps in self.eval()._levels(torch.zeros(1, 3, 32, 32))]
+            # The backbone was trained on RGB; ours reads BGR.
+            body.conv_stem.weight.copy_(body.conv_stem.weight.flip(1))
+        mean, std = (255 * torch.tensor(body.pretrained_cfg[key][::-1]) for key in ("mean", "std"))
+        self.mean, self.gain = nn.Buffer(mean.view(3, 1, 1)), nn.Buffer(1 / std.view(3, 1, 1))
+
+        self.lateral = nn.ModuleList(conv_block(channels, WIDTH, 1) for channels in self.channels)
+        self.merge = nn.ModuleList(conv_block(WIDTH, WIDTH) for _ in range(2))
+        self.head = conv_block(WIDTH, 32)
+        self.logits, self.extent = nn.Conv2d(32, len(CLASSES), 1), nn.Conv2d(32, 4, 1)
+        assert self.logits.bias is not None
+        nn.init.constant_(self.logits.bias, -4.6)
+        self.train()
+
+    def forward(self, images: Tensor) -> Features:
+        """(N, 3, H, W) BGR in grey levels; H and W are multiples of 32."""
+        levels = self._levels((images - self.mean) * self.gain)
+        pyramid = self.lateral[2](levels[2])
+        for level in (1, 0):
+            coarser = functional.interpolate(pyramid, scale_factor=2.0)
+            pyramid = self.merge[level](self.lateral[level](levels[level]) + coarser)
+        hidden = self.head(pyramid)
+        with torch.autocast(images.device.type, enabled=False):
+            hidden = hidden.to(images.dtype)
+            return Features(self.logits(hidden), self.extent(hidden), levels[0], pyramid, levels[1])
+
+    def _levels(self, images: Tensor) -> list[Tensor]:
+        levels = [self.stem(images)]
+        for stage in self.stages:
+            levels.append(stage(levels[-1]))
+        return levels[1:]
+
+
+class Peaks(NamedTuple):
+    """The K best local maxima of each view's scores, best first."""
+
+    logit: Tensor
+    label: Tensor
+    box: Tensor
+
+
+def decode_boxes(extent: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """(..., 4) boxes in pixels, from the (..., 4) extents at cell columns `x` and rows `y`."""
+    centre = (torch.stack([x, y], dim=-1).to(extent.dtype) + 0.5) * STRIDE
+    distance = 16 * extent.clamp(max=4).exp()
+    return torch.cat([centre - distance[..., :2], centre + distance[..., 2:]], dim=-1)
+
+
+def find_peaks(features: Features, count: int) -> Peaks:
+    best, label = features.logits.max(dim=1, keepdim=True)
+    is_peak = best >= functional.max_pool2d(best.detach(), 3, stride=1, padding=1)
+    logit, cell = torch.where(is_peak, best, best - 30).flatten(1).topk(count, dim=1)
+    extent = features.extent.flatten(2).gather(2, cell[:, None].expand(-1, 4, -1)).transpose(1, 2)
+    columns = best.shape[3]
+    row = torch.div(cell, columns, rounding_mode="trunc")
+    return Peaks(logit, label.flatten(1).gather(1, cell), decode_boxes(extent, cell - row * columns, row))

@@ -1,0 +1,128 @@
+"""The whole detector: a branch on each view, then the fused head f_m and the monitor."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ...stereo.result import MAX_OBJECTS
+from .branch import Branch, Features, find_peaks
+from .depth import Aligner, Depth, cast, first_guess
+from .disparity import DisparityHead, soft_disparity
+from .monitor import distance_map, object_distance, worst_window
+from .objects import Code, ObjectHead, Shape, decode
+
+BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+PROPOSAL_LOGIT = -2.75
+"""Peaks below this, a score of 0.06, get no second look."""
+
+
+class Fused(NamedTuple):
+    """f_m: what the two views say together about K proposals."""
+
+    shape: Shape
+    depth: Depth
+    quality: Tensor
+    """(K, 2) logits, from the left and the right view."""
+    shown: Tensor
+    """(K,): the share of the object's width that the right view holds."""
+
+
+class Outputs(NamedTuple):
+    """The model file's outputs, for K objects. `Shape` and `Depth` give the units."""
+
+    label: Tensor
+    score: Tensor
+    box: Tensor
+    centre: Tensor
+    height: Tensor
+    size: Tensor
+    facing: Tensor
+    disparity: Tensor
+    spread: Tensor
+    mismatch: Tensor
+    shown: Tensor
+    object_distance: Tensor
+    mean_distance: Tensor
+    window_distance: Tensor
+    dense_disparity: Tensor
+    overflow: Tensor
+    """The score of the best proposal that there was no room for."""
+
+
+def to_grey(images: Tensor) -> Tensor:
+    return 0.114 * images[:, 0] + 0.587 * images[:, 1] + 0.299 * images[:, 2]
+
+
+class StereoNetwork(nn.Module):
+    def __init__(self, pretrained: bool = False) -> None:
+        super().__init__()
+        self.branch = Branch(BACKBONE, pretrained)
+        self.disparity = DisparityHead(self.branch.channels[0])
+        self.objects = ObjectHead(self.branch.channels[1])
+        self.aligner = Aligner()
+
+    def forward(self, pair: Tensor, camera: Tensor) -> Outputs:
+        """From the `images` and the `camera` of a `View`. The images may be 8-bit or float."""
+        images = pair.permute(0, 3, 1, 2).to(camera.dtype)
+        features = self.branch(images)
+        left, right = features.select(slice(0, 1)), features.select(slice(1, 2))
+        dense = soft_disparity(self.disparity(left, right))
+
+        peaks = find_peaks(left, MAX_OBJECTS + 1)
+        # The best peak always passes, so that no tensor is empty.
+        passes = peaks.logit[0, :-1] >= peaks.logit[0, 0].clamp(max=PROPOSAL_LOGIT)
+        kept = passes.nonzero()[:, 0]
+        torch._check(kept.shape[0] > 0)
+        logit, label, proposal = (part[0].index_select(0, kept) for part in peaks)
+        fused = self.fuse(features, to_grey(images), dense, proposal.detach(), label, camera)
+
+        quality = fused.quality[:, 0] + 0.5 * fused.shown * (fused.quality[:, 1] - fused.quality[:, 0])
+        distance = distance_map(left.logits, right.logits, dense)
+        return Outputs(
+            label,
+            (logit.sigmoid() * quality.sigmoid()).sqrt(),
+            *fused.shape,
+            *fused.depth,
+            fused.shown,
+            object_distance(distance, fused.shape.box),
+            distance.mean((1, 2, 3)),
+            worst_window(distance),
+            dense[0, 0],
+            peaks.logit[:, -1].sigmoid(),
+        )
+
+    def fuse(
+        self, features: Features, grey: Tensor, dense: Tensor, proposal: Tensor, label: Tensor, camera: Tensor
+    ) -> Fused:
+        """f_m, on one pair's features and (K, 4) proposals in its left view."""
+        view, camera = torch.zeros_like(label), camera.expand(label.shape[0], 4)
+        left = self.objects(features, view, proposal, camera)
+        shape = decode(left.code, proposal, label)
+        guess = first_guess(shape, left.votes, dense, view, camera)
+
+        x0, y0, x1, y1 = shape.box.split(1, dim=1)
+        sides = torch.cat([x0, x1], dim=1)
+        x0, x1 = (sides - guess[:, None] / cast(shape, camera, sides, y0).ratio).split(1, dim=1)
+        shown = (x1 / (x1 - x0).clamp(min=1)).clamp(0, 1)
+        right = self.objects(features, view + 1, torch.cat([x0.clamp(min=0), y0, x1.clamp(min=4), y1], 1), camera)
+
+        # The right camera sees the object from a little further round.
+        bearing = (shape.centre[:, :1] - camera[:, 1:2]) / camera[:, :1]
+        turn = -guess[:, None] / camera[:, :1] / (1 + bearing * bearing)
+        heading = torch.cat([_turned(right.code.heading[:, :2], turn), _turned(right.code.heading[:, 2:], 2 * turn)], 1)
+        weight = 0.5 * shown**2
+        code = Code(
+            *left.code[:3],
+            left.code.size + weight * (right.code.size - left.code.size),
+            left.code.heading + weight * (heading - left.code.heading),
+        )
+        shape = decode(code, proposal, label)
+        depth = self.aligner(grey[:1], grey[1:], dense, view, shape, camera, guess)
+        quality = torch.cat([look.quality.gather(1, label[:, None]) for look in (left, right)], dim=1)
+        return Fused(shape, depth, quality, shown[:, 0])
+
+
+def _turned(direction: Tensor, angle: Tensor) -> Tensor:
+    cos, sin = direction.split(1, dim=1)
+    return torch.cat([cos * angle.cos() - sin * angle.sin(), sin * angle.cos() + cos * angle.sin()], dim=1)

@@ -1,0 +1,30 @@
+"""What `train stereo --config` can set."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from ..settings import Settings
+
+Side = Annotated[int, Field(ge=64, multiple_of=32)]
+
+
+class StereoSettings(Settings):
+    method: Literal["plain"] = "plain"
+    pairs: PositiveInt = 3
+    singles: NonNegativeInt = 8
+    """Crops of pairs, and of single views, in a batch."""
+    crop: tuple[Side, Side] = (448, 192)
+    pretrained: bool = True
+    """Start from ImageNet weights, whose first layers then stay fixed."""
+    disparity_offset: float | None = None
+    """Pixels by which the training rigs' images match short of the labels' disparity.
+
+    By default each rig has the offset that the initial or the shipped model lists for it.
+    """
+    exclude_drives: tuple[str, ...] = ()
+    """Leave out the frames of drives whose names start with one of these."""
+    rendered_frames: NonNegativeInt = 240
+    rendered_share: Annotated[float, Field(gt=0, lt=1)] = 0.07
+    cached_frames: NonNegativeInt = 1200
+    """Decoded frames kept in memory, at about 3 MB a pair."""

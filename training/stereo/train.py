@@ -1,0 +1,127 @@
+"""`train stereo`: from a KITTI object folder to a checkpoint and a model file."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ...console import console, progress_bar, warn
+from ...errors import InputError
+from ...models import SHIPPED_STEREO
+from ...models.session import ModelFile
+from ...scoring.kitti_ap import average_precision
+from ...sources.kitti import KittiEntry, KittiFolder, find_split
+from ...sources.kitti_labels import KittiObject, read_objects
+from ...sources.kitti_writer import write_kitti_frame
+from ...sources.rendered import RenderedDrive
+from ...stereo.card import KnownRig, StereoCard
+from ...stereo.perception import StereoPerception
+from ..export import TorchModel
+from ..hardware import choose_device, has_fast_bfloat16
+from ..loop import Job, check_run_folder, fit
+from .batches import Batch, Batches, Corpus
+from .export import export_stereo, load_stereo
+from .losses import detection_loss
+from .network import StereoNetwork
+from .settings import StereoSettings
+
+_FIRST_RENDERED_SEED = 1000
+"""The demo and the tests use lower seeds."""
+_FRAMES_PER_STREET = 6
+
+
+def train_stereo(
+    source: Path, out: Path, settings: StereoSettings, *, init: Path | None, device: str, resume: bool
+) -> Path:
+    """Train on the split `train`, or on every labelled frame, and validate on `val`. Returns the model file."""
+    check_run_folder(out, resume)
+    target = choose_device(device)
+    folder, entries, validation = _frames(source, settings)
+    torch.manual_seed(settings.seed)
+    network, parent = load_stereo(init) if init else (StereoNetwork(settings.pretrained and not resume), None)
+    card = _card(folder, entries, settings, parent)
+
+    corpora = [Corpus(folder, entries, card.disparity_offset, 1 - settings.rendered_share)]
+    if settings.rendered_frames:
+        rendered = _rendered(out / "rendered", settings.rendered_frames)
+        corpora.append(Corpus(rendered, rendered.entries, card.disparity_offset, settings.rendered_share))
+    network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    if settings.pretrained:
+        network.branch.stem.requires_grad_(False).eval()
+
+    def loss(network: StereoNetwork, batch: Batch, step: int) -> dict[str, Tensor]:
+        with torch.autocast(target.type, torch.bfloat16, enabled=has_fast_bfloat16(target)):
+            return detection_loss(network, batch)
+
+    def validate(network: StereoNetwork) -> dict[str, float]:
+        return _validate(StereoPerception(TorchModel(network, card)), folder, validation)
+
+    pairs = sum(entry.right is not None for entry in entries)
+    console.print(f"{len(entries)} frames, {pairs} of them pairs; {len(validation)} to validate; on {target}")
+    batches = Batches(corpora, settings)
+    job = Job(network, batches, loss, validate, settings, card.model_dump(mode="json"), slow=("branch.stages",))
+    fit(job, out, target, resume)
+    export_stereo(*load_stereo(out), out / "stereo.onnx")
+    return out / "stereo.onnx"
+
+
+def _frames(source: Path, settings: StereoSettings) -> tuple[KittiFolder, list[KittiEntry], list[KittiEntry]]:
+    folder = KittiFolder(source)
+    splits = {name: KittiFolder(source, name).entries for name in ("train", "val") if find_split(folder.root, name)}
+    validation = [entry for entry in splits.get("val", []) if entry.label]
+    held_out = {entry.name for entry in validation}
+    excluded = tuple(drive.lower() for drive in settings.exclude_drives)
+    wanted = [
+        entry
+        for entry in splits.get("train", folder.entries)
+        if entry.name not in held_out and not (entry.drive or "").startswith(excluded)
+    ]
+    entries = [entry for entry in wanted if entry.left and entry.label]
+    if not any(entry.right for entry in entries):
+        raise InputError(f"{source}: training needs at least one frame with both images and a file in label_2")
+    if len(entries) < len(wanted):
+        warn(f"{len(wanted) - len(entries)} frames lack a left image or a label, and are left out")
+    for entry in entries + validation:  # find a bad file now, not an hour in
+        assert entry.label is not None
+        read_objects(entry.label)
+        folder.rig(entry)
+    return folder, entries, validation
+
+
+def _card(
+    folder: KittiFolder, entries: list[KittiEntry], settings: StereoSettings, parent: StereoCard | None
+) -> StereoCard:
+    rigs = list((parent or ModelFile(SHIPPED_STEREO, StereoCard, "cpu").card).rigs) if parent or SHIPPED_STEREO.exists() else []
+    if settings.disparity_offset is not None:
+        for rig in (folder.rig(entry) for entry in entries if entry.right):
+            rigs = [known for known in rigs if not known.matches(rig)] + [KnownRig.of(rig, settings.disparity_offset)]
+    drives = {entry.drive for entry in entries if entry.drive}.union(parent.training_drives if parent else ())
+    return StereoCard(
+        method=settings.method,
+        steps=parent.steps if parent else 0,
+        training_drives=tuple(sorted(drives)),
+        licence=settings.licence or (parent.licence if parent else ""),
+        rigs=tuple(rigs),
+    )
+
+
+def _rendered(root: Path, frames: int) -> KittiFolder:
+    """A few frames, far apart, from each of many streets."""
+    with progress_bar() as progress:
+        for first in progress.track(range(0, frames, _FRAMES_PER_STREET), description="rendering"):
+            numbers = range(first, min(frames, first + _FRAMES_PER_STREET))
+            if not (root / "label_2" / f"{41 * numbers[-1]:06d}.txt").exists():
+                drive = RenderedDrive(seed=_FIRST_RENDERED_SEED + first)
+                for number in numbers:
+                    write_kitti_frame(root, *drive.render(41 * number))
+    return KittiFolder(root)
+
+
+def _validate(perception: StereoPerception, folder: KittiFolder, entries: list[KittiEntry]) -> dict[str, float]:
+    labels = [read_objects(entry.label) for entry in entries if entry.label]
+    results = [
+        [KittiObject.from_detection(item, folder.rig(entry)) for item in perception.process(folder.read(entry)).candidates]
+        for entry in entries
+    ]
+    metrics = average_precision(labels, results)["car"]["moderate"].metrics
+    return {f"car_{name}": round(precision.r40, 2) for name, precision in metrics.items()}
