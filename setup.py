@@ -1,10 +1,16 @@
 from pathlib import Path
 
-from setuptools import find_packages, setup
+from setuptools import Distribution, find_packages, setup
 
 NAME = "robust_perception"
 X86_LINUX = "platform_system == 'Linux' and platform_machine == 'x86_64'"
 ELSEWHERE = "platform_system != 'Linux' or platform_machine != 'x86_64'"
+
+
+class WithData(Distribution):
+    """Makes an editable install place the data files too, which is where ROS finds the package."""
+
+    has_data = Distribution.has_data_files
 
 
 def files(folder: str, pattern: str = "*") -> list[str]:
@@ -12,6 +18,7 @@ def files(folder: str, pattern: str = "*") -> list[str]:
 
 
 setup(
+    distclass=WithData,
     name=NAME,
     version="0.1.0",
     description="ROS 2 perception that says, for every frame, whether to believe it",
@@ -24,6 +31,7 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", files("launch", "*.launch.py")),
         (f"share/{NAME}/config", files("config")),
+        (f"lib/{NAME}", files("scripts")),
     ],
     install_requires=[
         "jinja2>=3.1",
@@ -41,14 +49,14 @@ setup(
         "onnx>=1.17",
     ],
     extras_require={
-        "train": ["accelerate>=1.0", "onnxscript", "safetensors", "timm>=1.0.9", "torch>=2.9", "torchvision"],
+        "train": ["onnxscript", "safetensors", "timm>=1.0.9", "torch>=2.9", "torchvision"],
         "ros": ["ros-jazzy-rclpy[fastrtps]", "ros-jazzy-common-interfaces"],
         "dev": ["hypothesis", "mypy", "playwright", "pytest", "ruff", "types-PyYAML"],
     },
     entry_points={
         "console_scripts": [
             f"robust-perception = {NAME}.cli:main",
-            f"stereo_node = {NAME}.ros.stereo_node:main",
+            f"stereo_node = {NAME}.ros.executables:stereo_node",
         ]
     },
 )

@@ -7,7 +7,7 @@ from typing import Any
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..errors import ModelError
 
@@ -25,13 +25,28 @@ class Checkpoint:
     card: dict[str, Any]
     """The card of the model that it exports to."""
 
+    def restore(self, network: nn.Module, group: str = "average") -> None:
+        try:
+            network.load_state_dict(self.groups[group])
+        except (KeyError, RuntimeError):
+            raise ModelError(f"the checkpoint's weights do not fit a {type(network).__name__}") from None
+
+    @property
+    def exported_card(self) -> dict[str, Any]:
+        return self.card | {"steps": self.card.get("steps", 0) + self.step}
+
     def save(self, path: Path) -> None:
         tensors = {
             f"{group}/{name}": tensor.detach().cpu().contiguous()
             for group, named in self.groups.items()
             for name, tensor in named.items()
         }
-        header = {"format_version": FORMAT_VERSION, "step": self.step, "settings": self.settings, "card": self.card}
+        header = {
+            "format_version": FORMAT_VERSION,
+            "step": self.step,
+            "settings": self.settings,
+            "card": self.card,
+        }
         partial = path.with_suffix(".partial")
         save_file(tensors, partial, {_KEY: json.dumps(header)})
         partial.replace(path)
@@ -54,3 +69,7 @@ class Checkpoint:
             return cls(groups, header["step"], header["settings"], header["card"])
         except (SafetensorError, KeyError, TypeError, json.JSONDecodeError):
             raise ModelError(f"{path}: damaged, or not a checkpoint written by `train`") from None
+
+
+def is_checkpoint(path: Path) -> bool:
+    return path.is_dir() or path.suffix == ".safetensors"

@@ -23,7 +23,12 @@ from ..models.session import Arrays
 C = TypeVar("C", bound=Card)
 
 
-def to_onnx(network: nn.Module, inputs: dict[str, Tensor], outputs: Sequence[str], free_axes: dict[str, tuple[int, ...]]) -> onnx.ModelProto:
+def to_onnx(
+    network: nn.Module,
+    inputs: dict[str, Tensor],
+    outputs: Sequence[str],
+    free_axes: dict[str, tuple[int, ...]],
+) -> onnx.ModelProto:
     shapes = tuple(dict.fromkeys(free_axes.get(name, ()), torch.export.Dim.DYNAMIC) for name in inputs)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
@@ -50,7 +55,13 @@ def to_onnx(network: nn.Module, inputs: dict[str, Tensor], outputs: Sequence[str
         onnxscript.optimizer.remove_unused_nodes(model)
     graph: onnx.ModelProto = ir.to_proto(model)
     # The exporter's notes hold the source paths of the machine that ran it.
-    parts: list[Any] = [graph.graph, *graph.graph.node, *graph.graph.initializer, *graph.graph.input, *graph.graph.output]
+    parts: list[Any] = [
+        graph.graph,
+        *graph.graph.node,
+        *graph.graph.initializer,
+        *graph.graph.input,
+        *graph.graph.output,
+    ]
     for part in parts:
         part.ClearField("metadata_props")
     graph.graph.ClearField("value_info")

@@ -6,7 +6,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -54,7 +54,11 @@ def fit(job: Job[N], out: Path, device: torch.device, resume: bool) -> N:
     settings, network = job.settings, job.network.to(device)
     average = copy.deepcopy(network).requires_grad_(False)
     optimiser = _optimiser(job)
-    start = _restore(Checkpoint.load(out), job, average, optimiser) if resume else 0
+    start = 0
+    if resume:
+        saved = Checkpoint.load(out)
+        _restore(saved, job, average, optimiser)
+        start, job = saved.step, replace(job, card=saved.card)
     out.mkdir(parents=True, exist_ok=True)
     steps = range(start, settings.steps)
     loader: Any = DataLoader(job.batches, batch_size=None, sampler=steps, num_workers=settings.workers)
@@ -127,16 +131,15 @@ def _snapshot(job: Job[N], average: nn.Module, optimiser: torch.optim.Optimizer,
     return Checkpoint(groups, step, job.settings.model_dump(mode="json"), job.card)
 
 
-def _restore(saved: Checkpoint, job: Job[N], average: nn.Module, optimiser: torch.optim.Optimizer) -> int:
+def _restore(saved: Checkpoint, job: Job[N], average: nn.Module, optimiser: torch.optim.Optimizer) -> None:
     free = ("steps", "save_every", "validate_every", "workers", "cached_frames")
     for name, value in job.settings.model_dump(mode="json").items():
         if name not in free and saved.settings.get(name, value) != value:
             raise InputError(f"the run was started with {name} {saved.settings[name]}, not {value}")
-    job.network.load_state_dict(saved.groups["weights"])
-    average.load_state_dict(saved.groups["average"])
+    saved.restore(job.network, "weights")
+    saved.restore(average)
     state: dict[int, dict[str, Tensor]] = defaultdict(dict)
     for key, value in saved.groups["optimiser"].items():
         index, _, name = key.partition("/")
         state[int(index)][name] = value
     optimiser.load_state_dict({"state": state, "param_groups": optimiser.state_dict()["param_groups"]})
-    return saved.step

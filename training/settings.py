@@ -9,6 +9,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from ..errors import InputError
 from ..records import Record
 from ..sources.text import read_text
+from .checkpoint import Checkpoint
 
 
 class Settings(Record):
@@ -27,8 +28,8 @@ class Settings(Record):
 S = TypeVar("S", bound=Settings)
 
 
-def read_settings(kind: type[S], path: Path | None, overrides: dict[str, Any]) -> S:
-    """The defaults, then the file's values, then those overrides that are not None."""
+def read_settings(kind: type[S], path: Path | None, overrides: dict[str, Any], run: Path | None = None) -> S:
+    """The defaults, or a resumed `run`'s settings; then the file's values; then the overrides that are not None."""
     try:
         values = (yaml.safe_load(read_text(path)) if path else None) or {}
     except yaml.YAMLError as error:
@@ -36,4 +37,4 @@ def read_settings(kind: type[S], path: Path | None, overrides: dict[str, Any]) -
     if not isinstance(values, dict):
         raise InputError(f"{path}: expected lines of the form `name: value`")
     given = {name: value for name, value in overrides.items() if value is not None}
-    return kind.parse(values | given, str(path or "settings"))
+    return kind.parse((Checkpoint.load(run).settings if run else {}) | values | given, str(path or "settings"))

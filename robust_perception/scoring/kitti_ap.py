@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats
 from ..sources.kitti_labels import KittiObject
-from .overlap import area_2d, intersection_2d, iou_2d, iou_ground_and_3d
+from ..stereo.overlap import area_2d, intersection_2d, iou_2d, iou_ground_and_3d
 
 Frames = Sequence[Sequence[KittiObject]]
 Indices = NDArray[np.intp]
@@ -92,7 +92,16 @@ class _Table:
     def of(cls, frames: Frames) -> "_Table":
         items = [item for frame in frames for item in frame]
         rows = [
-            (*o.box2d, *o.box.center, *o.box.size, o.box.yaw, o.truncation, o.occlusion, o.alpha, o.score or 0)
+            (
+                *o.box2d,
+                *o.box.center,
+                *o.box.size,
+                o.box.yaw,
+                o.truncation,
+                o.occlusion,
+                o.alpha,
+                o.score or 0,
+            )
             for o in items
         ]
         values = np.array(rows, dtype=np.float64).reshape(-1, 15)

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
 
@@ -39,7 +40,7 @@ class KittiEntry:
 
 
 class KittiFolder:
-    """A `StereoSource` over any of KITTI's layouts."""
+    """A stereo `Source` over any of KITTI's layouts."""
 
     def __init__(self, path: Path, split: str | None = None, calibration: Path | None = None) -> None:
         found = find_layout(path)
@@ -86,8 +87,11 @@ def find_layout(path: Path) -> tuple[Path, Path, Path, tuple[int, int]] | None:
         for root in (path, path / "training"):
             if (root / left).is_dir():
                 return root, _image_folder(root / left), _image_folder(root / right), cameras
-    inside = [child for child in _folders(path) if any((child / view[0]).is_dir() for view in _VIEWS)]
-    return find_layout(_only(inside, path)) if inside else None
+    children = _folders(path)
+    for level in (children, *map(_folders, children[:1] if len(children) == 1 else [])):  # raw/DATE/DRIVE
+        if inside := [child for child in level if any((child / view[0]).is_dir() for view in _VIEWS)]:
+            return find_layout(_only(inside, path))
+    return None
 
 
 def read_drives(root: Path) -> dict[str, str]:
@@ -154,9 +158,11 @@ def _stamped(entries: list[KittiEntry], path: Path) -> list[KittiEntry]:
     stamps = []
     for number, line in read_lines(path):
         try:
-            is_date = ":" in line
-            stamps.append(int(np.datetime64(line, "ns").astype(int)) if is_date else round(float(line) * 1e9))
-        except (ValueError, OverflowError):
+            stamp = int(np.datetime64(line, "ns").astype(int)) if ":" in line else round(Decimal(line).scaleb(9))
+            if not 0 <= stamp < 2**31 * 10**9:
+                raise ValueError
+            stamps.append(stamp)
+        except (ValueError, ArithmeticError):
             raise InputError(f"{path}, line {number}: {line[:40]!r} is no date and no time") from None
     numbered = list(enumerate(entries)) if len(stamps) == len(entries) else _numbered(entries)
     if beyond := [entry.name for index, entry in numbered if index >= len(stamps)]:
@@ -170,10 +176,7 @@ def _in_split(entries: list[KittiEntry], root: Path, split: str) -> list[KittiEn
     names = read_split(root, split)
     if odd := [name for name in names if Path(name).name != name]:
         raise InputError(f"split {split}: {odd[0]!r} is a path, not a frame's name")
-    return [
-        by_name.get(name) or by_name.get(name.lstrip("0")) or KittiEntry(name, None, None, None)
-        for name in names
-    ]
+    return [by_name.get(name) or by_name.get(name.lstrip("0")) or KittiEntry(name, None, None, None) for name in names]
 
 
 def _image_folder(view: Path) -> Path:

@@ -51,6 +51,7 @@ def read_objects(path: Path, *, scored: bool = False) -> list[KittiObject]:
 
 
 def write_objects(path: Path, objects: Iterable[KittiObject]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(f"{_format(item)}\n" for item in objects), encoding="utf-8")
 
 
@@ -67,9 +68,7 @@ def _parse(fields: list[str], scored: bool) -> KittiObject:
     truncation, occlusion, alpha, left, top, right, bottom, height, width, length, x, y, z, yaw = values[:14]
     box = Box3D((x, y - height / 2, z), (length, width, height), yaw)
     score = values[14] if scored else None
-    return KittiObject(
-        fields[0].lower(), truncation, int(occlusion), alpha, (left, top, right, bottom), box, score
-    )
+    return KittiObject(fields[0].lower(), truncation, int(occlusion), alpha, (left, top, right, bottom), box, score)
 
 
 def _format(item: KittiObject) -> str:

@@ -16,5 +16,16 @@ def write_kitti_frame(root: Path, frame: StereoFrame, labels: Iterable[KittiObje
     (root / "calib").mkdir(exist_ok=True)
     write_rig(root / "calib" / f"{frame.name}.txt", frame.rig)
     if labels is not None:
-        (root / "label_2").mkdir(exist_ok=True)
         write_objects(root / "label_2" / f"{frame.name}.txt", labels)
+
+
+def write_kitti_folder(root: Path, frames: Iterable[StereoFrame]) -> int:
+    """With `times.txt` for the frames of a recording. Returns the number of frames."""
+    count = 0
+    for frame in frames:
+        write_kitti_frame(root, frame)
+        count += 1
+        if frame.stamp_ns is not None:
+            with (root / "times.txt").open("a", encoding="utf-8") as times:
+                print("{}.{:09d}".format(*divmod(frame.stamp_ns, 10**9)), file=times)
+    return count

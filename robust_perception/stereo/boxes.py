@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
+from .rig import StereoRig
 
 Vector = tuple[float, float, float]
 Box2D = tuple[float, float, float, float]
@@ -40,6 +41,16 @@ class Box3D:
         rotation = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
         corners: Floats = (_CORNERS * (length, height, width)) @ rotation.T + self.center
         return corners
+
+    def pixels(self, rig: StereoRig) -> Floats:
+        """(8, 2): the corners in the left image. Those behind the camera are brought just in front."""
+        return rig.project(np.maximum(self.corners, (-np.inf, -np.inf, 0.1)))
+
+    def outline(self, rig: StereoRig, size: tuple[int, int] | None = None) -> Box2D:
+        """The 2D box around the corners, cut to an image of this width and height if given."""
+        pixels = self.pixels(rig) if size is None else self.pixels(rig).clip(0, np.subtract(size, 1))
+        (left, top), (right, bottom) = pixels.min(axis=0).tolist(), pixels.max(axis=0).tolist()
+        return left, top, right, bottom
 
 
 def wrap_angle(angle: float) -> float:

@@ -26,7 +26,13 @@ class KnownRig(Record):
 
     def matches(self, rig: StereoRig) -> bool:
         """Compares the intrinsics and the baseline, which do not depend on the matrices' origin."""
-        known = (self.p_left[0], self.p_left[2], self.p_left[6], self.p_right[2], self.p_left[3] - self.p_right[3])
+        known = (
+            self.p_left[0],
+            self.p_left[2],
+            self.p_left[6],
+            self.p_right[2],
+            self.p_left[3] - self.p_right[3],
+        )
         given = (rig.fx, rig.cx, rig.cy, rig.p_right[0, 2], rig.fx * rig.baseline)
         return bool(np.abs(np.subtract(known, given)).max() < 0.05)
 
@@ -42,3 +48,7 @@ class StereoCard(Card):
     def disparity_offset(self, rig: StereoRig) -> float:
         """Zero for a rig that is not listed."""
         return next((known.disparity_offset for known in self.rigs if known.matches(rig)), 0.0)
+
+    def with_offset(self, rig: StereoRig, disparity_offset: float) -> "StereoCard":
+        others = [known for known in self.rigs if not known.matches(rig)]
+        return self.model_copy(update={"rigs": (*others, KnownRig.of(rig, disparity_offset))})

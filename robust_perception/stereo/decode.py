@@ -4,9 +4,9 @@ import numpy as np
 
 from ..arrays import Floats
 from ..models.session import Arrays
-from ..scoring.overlap import iou_2d
 from .boxes import as_vector, wrap_angle
 from .card import StereoCard
+from .overlap import iou_2d
 from .result import Detection
 from .rig import StereoRig
 from .view import View
@@ -42,7 +42,7 @@ def decode(outputs: Arrays, view: View, rig: StereoRig, card: StereoCard) -> tup
     size = found["size"] * (depth / apparent).clip(0.8, 1.25)[:, None] ** _SIZE_FROM_DEPTH
     yaw = np.arctan2(found["facing"][:, 1], found["facing"][:, 0]) + np.arctan2(centre[:, 0], centre[:, 2])
     corners = found["box"].reshape(-1, 2, 2).clip(0.5 * view.scale, view.size - 0.5 * view.scale)
-    boxes = view.to_image(corners).reshape(-1, 4).tolist()
+    boxes = view.to_image(corners).reshape(-1, 4)
     detections = [
         Detection(
             center=as_vector(centre[i]),
@@ -50,7 +50,7 @@ def decode(outputs: Arrays, view: View, rig: StereoRig, card: StereoCard) -> tup
             yaw=wrap_angle(float(yaw[i])),
             label=card.classes[found["label"][i]],
             score=float(found["score"][i]),
-            box2d=tuple(boxes[i]),
+            box2d=tuple(boxes[i].tolist()),
             trusted=bool(placed[i]),
         )
         for i in range(len(rows))

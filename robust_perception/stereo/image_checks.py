@@ -57,7 +57,7 @@ def _row_correlations(left: Floats, right: Floats) -> Floats:
     """With the right view moved by each number of rows, from -MAX_ROW_SHIFT to MAX_ROW_SHIFT."""
     middle = left[MAX_ROW_SHIFT:-MAX_ROW_SHIFT]
     products = [np.einsum("ij,ij", middle, right[k : k + len(middle)]) for k in range(2 * MAX_ROW_SHIFT + 1)]
-    return np.array(products) / (float(cv2.norm(middle) * cv2.norm(right[MAX_ROW_SHIFT:-MAX_ROW_SHIFT])) + 1e-6)
+    return np.asarray(np.divide(products, cv2.norm(middle) * cv2.norm(right[MAX_ROW_SHIFT:-MAX_ROW_SHIFT]) + 1e-6))
 
 
 def _peak(values: Floats) -> float:

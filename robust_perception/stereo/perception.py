@@ -8,23 +8,20 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Image
-from ..errors import ImageError, InputError
+from ..errors import ImageError, InputError, ModelError
 from ..frames import BadFrame, StereoFrame
 from ..images import as_bgr
 from ..models import SHIPPED_STEREO
 from ..models.session import Model, ModelFile
 from ..verdict import Check, Verdict
 from .card import StereoCard
+from .checks import FIXED_TOLERANCES
 from .decode import decode, usable_range
 from .freeze import FreezeWatch
 from .image_checks import measure_pair
 from .result import StereoResult
 from .rig import StereoRig
 from .view import View, working_scale
-
-FIXED_TOLERANCES = {"blank_view": 0.6, "exposure_gap": 0.8, "identical_views": 0.96, "row_offset": 1.5}
-"""Far from anything that a working rig gives; the other checks are calibrated."""
-CALIBRATED_CHECKS = ("left_right_distance", "left_right_window", "left_right_object", "view_mismatch", "local_mismatch")
 
 
 class StereoPerception:
@@ -57,7 +54,7 @@ class StereoPerception:
         view = View.of(*_checked_pair(left, right, rig), rig)
         outputs = self._model.run({"pair": view.images, "camera": view.camera})
         if not all(np.isfinite(values).all() for values in outputs.values()):
-            return StereoResult(Verdict({"invalid_output": Check(1.0, 0.0)}), [], [], _since(began))
+            return StereoResult(Verdict(error=ModelError("the network gave NaN or infinity")), [], [], 0.0)
         candidates, rows = decode(outputs, view, rig, self.card)
         published = rows["score"] >= self.card.score_threshold
 

@@ -95,13 +95,10 @@ def _projection(values: ArrayLike, side: str) -> Floats:
     if not np.isfinite(matrix).all():
         raise CalibrationError(f"the {side} projection matrix holds NaN or infinity")
     if matrix[0, 0] <= 0 or matrix[1, 1] <= 0:
-        raise CalibrationError(
-            f"the {side} camera has fx {matrix[0, 0]:g} and fy {matrix[1, 1]:g}. Is it calibrated?"
-        )
+        raise CalibrationError(f"the {side} camera has fx {matrix[0, 0]:g} and fy {matrix[1, 1]:g}. Is it calibrated?")
     if not np.allclose([matrix[0, 1], matrix[1, 0], *matrix[2, :3]], [0, 0, 0, 0, 1], atol=1e-6):
         raise CalibrationError(
-            f"the {side} projection matrix is not that of a rectified camera, "
-            "[fx 0 cx Tx; 0 fy cy Ty; 0 0 1 Tz]"
+            f"the {side} projection matrix is not that of a rectified camera, [fx 0 cx Tx; 0 fy cy Ty; 0 0 1 Tz]"
         )
     matrix.flags.writeable = False
     return matrix

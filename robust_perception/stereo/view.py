@@ -70,7 +70,7 @@ class View:
 
     def to_image(self, points: Floats) -> Floats:
         """(..., 2) points of the left view, in the left camera's pixels."""
-        return (points + np.array([0, self.top])) / self.scale - 0.5
+        return np.asarray((points + np.array([0, self.top])) / self.scale - 0.5)
 
     def to_disparity(self, disparity: Floats) -> Floats:
         """Left column minus right column, in the cameras' pixels."""

@@ -98,8 +98,7 @@ def _odds(corpora: Sequence[Corpus], paired: bool) -> Floats:
         counts = Counter(drive for drive, used in zip(drives, usable, strict=True) if used)
         weights = usable * np.array([(10 + counts[drive]) ** -0.5 for drive in drives])
         parts.append(corpus.share * weights / weights.sum())
-    odds: Floats = np.concatenate(parts)
-    return odds / odds.sum()
+    return np.asarray(np.concatenate(parts) / sum(corpus.share for corpus in corpora))
 
 
 class _Look:

@@ -97,7 +97,14 @@ class Aligner(nn.Module):
         )
 
     def forward(
-        self, left: Tensor, right: Tensor, dense: Tensor, view: Tensor, shape: Shape, camera: Tensor, guess: Tensor
+        self,
+        left: Tensor,
+        right: Tensor,
+        dense: Tensor,
+        view: Tensor,
+        shape: Shape,
+        camera: Tensor,
+        guess: Tensor,
     ) -> Depth:
         """Refine (K,) guesses on (N, H, W) grey images, given their dense disparity."""
         guess = guess[:, None]
@@ -148,7 +155,7 @@ def _cost_volume(
         """(K, D, ROWS, COLUMNS + 1) values, at (K, D, COLUMNS + 1) columns of the box's rows."""
         lines = image.reshape(-1, width).index_select(0, rows).unflatten(0, (-1, ROWS))
         values = sample_rows(lines, columns.flatten(1)[:, None])
-        return values.unflatten(2, (-1, COLUMNS + 1)).transpose(1, 2)
+        return torch.unflatten(values, 2, (-1, COLUMNS + 1)).transpose(1, 2)
 
     def edges(values: Tensor) -> Tensor:
         slope = values[..., 1:] - values[..., :-1]

@@ -80,9 +80,7 @@ def load_example(folder: KittiFolder, entry: KittiEntry, disparity_offset: float
 def teacher_disparity(left: Image, right: Image) -> Floats:
     """OpenCV's SGBM at every second pixel, as a training target; NaN where it finds no match."""
     levels, first = 176, -8
-    matcher = cv2.StereoSGBM.create(
-        first, levels, 5, 200, 1600, 1, 31, 10, 150, 2, cv2.STEREO_SGBM_MODE_SGBM_3WAY
-    )
+    matcher = cv2.StereoSGBM.create(first, levels, 5, 200, 1600, 1, 31, 10, 150, 2, cv2.STEREO_SGBM_MODE_SGBM_3WAY)
     greys = (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in (left, right))
     padded = [cv2.copyMakeBorder(grey, 0, 0, levels, 0, cv2.BORDER_REPLICATE) for grey in greys]
     disparity = cv2.medianBlur(matcher.compute(padded[0], padded[1]), 5)[::2, levels::2] / 16
@@ -101,7 +99,7 @@ def _camera(image: Image, rig: StereoRig, objects: list[KittiObject], x: float, 
             continue
         moved = Box3D((box.center[0] - x, *box.center[1:]), box.size, box.yaw)
         if x:
-            before, after = (_columns(b, rig, image.shape[1]) for b in (box, moved))
+            before, after = (np.array(b.outline(rig, (image.shape[1], image.shape[0]))[::2]) for b in (box, moved))
             box2d[::2] += after - before + shift
         centre = rig.project(np.array(moved.center)) + np.array([0.5 + shift, 0.5])
         rows.append([label, *box2d, *centre, box.center[2], *box.size, moved.alpha, item.occlusion])
@@ -117,8 +115,3 @@ def _camera(image: Image, rig: StereoRig, objects: list[KittiObject], x: float, 
         alpha=table[:, 11],
         occlusion=table[:, 12],
     )
-
-
-def _columns(box: Box3D, rig: StereoRig, width: int) -> Floats:
-    columns = rig.project(np.maximum(box.corners, (-np.inf, -np.inf, 0.1)))[:, 0]
-    return np.clip([columns.min(), columns.max()], 0, width - 1)

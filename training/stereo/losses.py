@@ -56,7 +56,10 @@ def centre_losses(features: Features, batch: Batch) -> dict[str, Tensor]:
     weight = (bump / (bump * owned).sum((1, 2), keepdim=True).clamp(min=1))[owner, row, column]
     boxes = decode_boxes(features.extent[view[owner], :, row, column], column, row)
     miss = -box_iou(boxes, box[owner]).clamp(min=1e-3).log()
-    return {"centre": torch.where(is_centre, found, false).sum() / count, "extent": 2 * (weight * miss).sum() / count}
+    return {
+        "centre": torch.where(is_centre, found, false).sum() / count,
+        "extent": 2 * (weight * miss).sum() / count,
+    }
 
 
 def dense_loss(logits: Tensor, target: Tensor) -> Tensor:
@@ -90,7 +93,11 @@ def object_losses(network: StereoNetwork, features: Features, dense: Tensor, bat
         owner = owner[matched]
 
     look = network.objects(features, view, proposal, batch.camera[view])
-    code, label, truth = Code(*(part[matched] for part in look.code)), batch.label[owner], _truth(batch, owner)
+    code, label, truth = (
+        Code(*(part[matched] for part in look.code)),
+        batch.label[owner],
+        _truth(batch, owner),
+    )
     wanted, clarity = encode(truth, proposal[matched], label), batch.clarity[owner]
     count = max(len(owner), 2 * views)
     terms = {}
@@ -125,7 +132,7 @@ def depth_loss(network: StereoNetwork, grey: Tensor, dense: Tensor, batch: Batch
     guess = target + torch.randn_like(target) * (0.9 + 0.025 * target.abs())
     shape = _shaken_shape(_truth(batch, owner), 0.015)
     depth = network.aligner(grey[:pairs], grey[pairs:], dense, view, shape, batch.camera[view], guess)
-    surprise = (depth.disparity - target).abs() / depth.spread + depth.spread.log()
+    surprise: Tensor = (depth.disparity - target).abs() / depth.spread + depth.spread.log()
     return 0.3 * (surprise * batch.clarity[owner]).sum() / max(len(owner), 4 * pairs)
 
 

@@ -10,7 +10,7 @@ from .branch import Branch, Features, find_peaks
 from .depth import Aligner, Depth, cast, first_guess
 from .disparity import DisparityHead, soft_disparity
 from .monitor import distance_map, object_distance, worst_window
-from .objects import Code, ObjectHead, Shape, decode
+from .objects import ObjectHead, Shape, decode
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 PROPOSAL_LOGIT = -2.75
@@ -112,10 +112,9 @@ class StereoNetwork(nn.Module):
         turn = -guess[:, None] / camera[:, :1] / (1 + bearing * bearing)
         heading = torch.cat([_turned(right.code.heading[:, :2], turn), _turned(right.code.heading[:, 2:], 2 * turn)], 1)
         weight = 0.5 * shown**2
-        code = Code(
-            *left.code[:3],
-            left.code.size + weight * (right.code.size - left.code.size),
-            left.code.heading + weight * (heading - left.code.heading),
+        code = left.code._replace(
+            size=left.code.size + weight * (right.code.size - left.code.size),
+            heading=left.code.heading + weight * (heading - left.code.heading),
         )
         shape = decode(code, proposal, label)
         depth = self.aligner(grey[:1], grey[1:], dense, view, shape, camera, guess)

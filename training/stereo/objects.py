@@ -86,9 +86,7 @@ class ObjectHead(nn.Module):
     def __init__(self, context_channels: int) -> None:
         super().__init__()
         inputs = 25 * WIDTH + 9 * context_channels + 3
-        self.hidden = nn.Sequential(
-            nn.Linear(inputs, 256), nn.ReLU(), nn.Dropout(0.1), nn.Linear(256, 256), nn.ReLU()
-        )
+        self.hidden = nn.Sequential(nn.Linear(inputs, 256), nn.ReLU(), nn.Dropout(0.1), nn.Linear(256, 256), nn.ReLU())
         self.out = nn.Linear(256, sum(self._PARTS))
         nn.init.normal_(self.out.weight, std=0.01)
 

@@ -14,7 +14,7 @@ from ...sources.kitti import KittiEntry, KittiFolder, find_split
 from ...sources.kitti_labels import KittiObject, read_objects
 from ...sources.kitti_writer import write_kitti_frame
 from ...sources.rendered import RenderedDrive
-from ...stereo.card import KnownRig, StereoCard
+from ...stereo.card import StereoCard
 from ...stereo.perception import StereoPerception
 from ..export import TorchModel
 from ..hardware import choose_device, has_fast_bfloat16
@@ -38,14 +38,15 @@ def train_stereo(
     target = choose_device(device)
     folder, entries, validation = _frames(source, settings)
     torch.manual_seed(settings.seed)
-    network, parent = load_stereo(init) if init else (StereoNetwork(settings.pretrained and not resume), None)
+    start = out if resume else init
+    network, parent = load_stereo(start) if start else (StereoNetwork(settings.pretrained), None)
     card = _card(folder, entries, settings, parent)
 
     corpora = [Corpus(folder, entries, card.disparity_offset, 1 - settings.rendered_share)]
     if settings.rendered_frames:
         rendered = _rendered(out / "rendered", settings.rendered_frames)
         corpora.append(Corpus(rendered, rendered.entries, card.disparity_offset, settings.rendered_share))
-    network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.train().to(memory_format=torch.channels_last)
     if settings.pretrained:
         network.branch.stem.requires_grad_(False).eval()
 
@@ -91,18 +92,18 @@ def _frames(source: Path, settings: StereoSettings) -> tuple[KittiFolder, list[K
 def _card(
     folder: KittiFolder, entries: list[KittiEntry], settings: StereoSettings, parent: StereoCard | None
 ) -> StereoCard:
-    rigs = list((parent or ModelFile(SHIPPED_STEREO, StereoCard, "cpu").card).rigs) if parent or SHIPPED_STEREO.exists() else []
-    if settings.disparity_offset is not None:
-        for rig in (folder.rig(entry) for entry in entries if entry.right):
-            rigs = [known for known in rigs if not known.matches(rig)] + [KnownRig.of(rig, settings.disparity_offset)]
     drives = {entry.drive for entry in entries if entry.drive}.union(parent.training_drives if parent else ())
-    return StereoCard(
+    card = StereoCard(
         method=settings.method,
         steps=parent.steps if parent else 0,
         training_drives=tuple(sorted(drives)),
         licence=settings.licence or (parent.licence if parent else ""),
-        rigs=tuple(rigs),
+        rigs=(parent or ModelFile(SHIPPED_STEREO, StereoCard, "cpu").card).rigs,
     )
+    if settings.disparity_offset is not None:
+        for rig in (folder.rig(entry) for entry in entries if entry.right):
+            card = card.with_offset(rig, settings.disparity_offset)
+    return card
 
 
 def _rendered(root: Path, frames: int) -> KittiFolder:
@@ -120,7 +121,10 @@ def _rendered(root: Path, frames: int) -> KittiFolder:
 def _validate(perception: StereoPerception, folder: KittiFolder, entries: list[KittiEntry]) -> dict[str, float]:
     labels = [read_objects(entry.label) for entry in entries if entry.label]
     results = [
-        [KittiObject.from_detection(item, folder.rig(entry)) for item in perception.process(folder.read(entry)).candidates]
+        [
+            KittiObject.from_detection(item, folder.rig(entry))
+            for item in perception.process(folder.read(entry)).candidates
+        ]
         for entry in entries
     ]
     metrics = average_precision(labels, results)["car"]["moderate"].metrics

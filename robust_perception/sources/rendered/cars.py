@@ -34,14 +34,24 @@ def make_car(rng: np.random.Generator) -> Car:
     paint = np.array(_PAINTS[rng.integers(len(_PAINTS))]) * rng.uniform(0.85, 1.1)
     cabin, belt = _CABINS[rng.integers(len(_CABINS))], rng.uniform(0.36, 0.42)
     # The outline from the side, in shares of the length and of the height below the roof.
-    outline = np.array([(0, 1), (0, belt + 0.02), *zip(cabin, (belt, 0, 0, belt), strict=True), (1, belt + 0.14), (1, 1)])
+    outline = np.array(
+        [(0, 1), (0, belt + 0.02), *zip(cabin, (belt, 0, 0, belt), strict=True), (1, belt + 0.14), (1, 1)]
+    )
     points = np.column_stack([(outline[:, 0] - 0.5) * length, (outline[:, 1] - 1) * height, np.zeros(len(outline))])
     half, up = np.array([0, 0, width / 2]), np.array([0, -height, 0])
 
     def lid() -> Texture:
         return Sketch(64, 48, paint * 0.9 + 34).finish(rng, 0.05)
 
-    faces = [_end(rng, paint, False), lid(), _window(rng, paint), lid(), _window(rng, paint), lid(), _end(rng, paint, True)]
+    faces = [
+        _end(rng, paint, False),
+        lid(),
+        _window(rng, paint),
+        lid(),
+        _window(rng, paint),
+        lid(),
+        _end(rng, paint, True),
+    ]
     skin = []
     for index, ((start, end), texture) in enumerate(zip(pairwise(points), faces, strict=True)):
         top, bottom, side = (end, start, half) if index < 4 else (start, end, -half)
@@ -81,10 +91,21 @@ def _profile(rng: np.random.Generator, paint: Floats, outline: Floats, aspect: f
     sketch.polygon([(0, belt + 0.05), (0.07, belt + 0.07), (0.05, belt + 0.16), (0, belt + 0.17)], (30, 24, 190))
     sketch.polygon([(1, belt + 0.16), (0.92, belt + 0.14), (0.94, belt + 0.23), (1, belt + 0.24)], 235)
     for axle in (0.19, 0.81):
-        for radius, drop, colour in ((0.235, 0.765, 10), (0.205, 0.795, _RUBBER + 8), (0.13, 0.795, 170), (0.04, 0.795, 70)):
+        for radius, drop, colour in (
+            (0.235, 0.765, 10),
+            (0.205, 0.795, _RUBBER + 8),
+            (0.13, 0.795, 170),
+            (0.04, 0.795, 70),
+        ):
             sketch.ellipse(axle, drop, radius / aspect, radius, colour)
         for angle in np.arange(5) * 2 * np.pi / 5:
-            sketch.ellipse(axle + 0.085 * np.cos(angle) / aspect, 0.795 + 0.085 * np.sin(angle), 0.027 / aspect, 0.027, 45)
+            sketch.ellipse(
+                axle + 0.085 * np.cos(angle) / aspect,
+                0.795 + 0.085 * np.sin(angle),
+                0.027 / aspect,
+                0.027,
+                45,
+            )
     sketch.finish(rng, 0.06, 1.15, 0.75)
     return sketch.pixels
 

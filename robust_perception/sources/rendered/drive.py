@@ -9,6 +9,7 @@ import numpy as np
 from ...arrays import Image
 from ...frames import StereoFrame
 from ...stereo.boxes import Box3D
+from ...stereo.overlap import area_2d
 from ...stereo.rig import StereoRig
 from ..kitti_labels import KittiObject
 from ..stereo_faults import STEREO_FAULTS
@@ -21,7 +22,7 @@ _BASELINE, _HEIGHT = 0.54, 1.65
 
 
 class RenderedDrive:
-    """A `StereoSource` at 10 Hz. `faults` maps a frame's index to a key of `STEREO_FAULTS`."""
+    """A stereo `Source` at 10 Hz. `faults` maps a frame's index to a key of `STEREO_FAULTS`."""
 
     def __init__(self, frames: int = 60, seed: int = 0, faults: Mapping[int, str] | None = None) -> None:
         self._frames, self._seed, self._faults = frames, seed, faults or {}
@@ -49,14 +50,11 @@ class RenderedDrive:
         return StereoFrame(f"{index:06d}", START_NS + index * PERIOD_NS, *pair, self.rig), labels
 
     def _label(self, box: Box3D, visible: float) -> KittiObject:
-        pixels = self.rig.project(np.maximum(box.corners, (-np.inf, -np.inf, 0.1)))
-        whole = np.array([pixels.min(axis=0), pixels.max(axis=0)])
-        inside = whole.clip(0, (_LENS.width - 1, _LENS.height - 1))
-        truncation = 1 - float(np.ptp(inside, axis=0).prod() / np.ptp(whole, axis=0).prod())
-        left, top, right, bottom = inside.ravel().tolist()
+        inside = box.outline(self.rig, self.rig.size)
+        truncation = 1 - float(area_2d(np.array(inside)) / area_2d(np.array(box.outline(self.rig))))
         kind = "car" if visible > 0.2 else "dontcare"
         occlusion = 0 if visible > 0.9 else 1 if visible > 0.55 else 2
-        return KittiObject(kind, truncation, occlusion, box.alpha, (left, top, right, bottom), box)
+        return KittiObject(kind, truncation, occlusion, box.alpha, inside, box)
 
 
 def expose(canvas: Canvas, rng: np.random.Generator) -> Image:

@@ -24,7 +24,8 @@ class Texture:
 
     def near_size(self, width: float, height: float) -> NDArray[np.uint8]:
         halvings = tuple(
-            max(0, round(math.log2(have / max(want, 4.0)))) for have, want in ((self.width, width), (self.height, height))
+            max(0, round(math.log2(have / max(want, 4.0))))
+            for have, want in ((self.width, width), (self.height, height))
         )
         key = halvings[0], halvings[1]
         if key not in self._copies:

@@ -27,7 +27,10 @@ def make_tree(rng: np.random.Generator) -> list[Panel]:
 
 def make_house(rng: np.random.Generator, frontage: float) -> list[Panel]:
     """Its front is on x = 0 from z = 0 to `frontage`, seen from either side; its gable faces -z."""
-    floors, wall = int(rng.integers(2, 5)), np.array(_WALLS[rng.integers(len(_WALLS))]) * rng.uniform(0.9, 1.08)
+    floors, wall = (
+        int(rng.integers(2, 5)),
+        np.array(_WALLS[rng.integers(len(_WALLS))]) * rng.uniform(0.9, 1.08),
+    )
     height, bays = 3.0 * floors + 0.8, round(frontage / 2.6)
     sketch = Sketch(64 * bays, 64 * floors, wall)
     sketch.rectangle(0, 0, 1, 0.5 / height, (58, 66, 104))
@@ -40,7 +43,10 @@ def make_house(rng: np.random.Generator, frontage: float) -> list[Panel]:
         sketch.rectangle(x - dx, y - dy, x + dx, low, np.array([84, 68, 54]) * rng.uniform(0.5, 1.7))
         sketch.rectangle(x - 0.06 * dx, y - dy, x + 0.06 * dx, low, 215)
     texture = sketch.finish(rng, 0.035, 1.04, 0.88)
-    return [_upright(texture, 0, 0, 0, frontage, height), _upright(texture, 0, frontage, 0, -frontage, height, 0.78)]
+    return [
+        _upright(texture, 0, 0, 0, frontage, height),
+        _upright(texture, 0, frontage, 0, -frontage, height, 0.78),
+    ]
 
 
 def gable(house: list[Panel], side: int) -> Panel:

@@ -43,7 +43,10 @@ class Street:
         # The lane, the speed relative to the camera, and the start of each moving car.
         self._traffic = [
             (lane, speed, start + rng.uniform(0, 22))
-            for lane, speed in ((-1, -SPEED - rng.uniform(4, 8)), (1, rng.choice([-1, 1]) * rng.uniform(1.5, 3)))
+            for lane, speed in (
+                (-1, -SPEED - rng.uniform(4, 8)),
+                (1, rng.choice([-1, 1]) * rng.uniform(1.5, 3)),
+            )
             for start in np.arange(0, _TRAFFIC_LOOP, 50)
         ]
         self._block = lru_cache(64)(self._make_block)
@@ -94,7 +97,9 @@ class Street:
 
     def _car(self, model: int, offset: float, z: float, turn: float = 0.0) -> _Thing:
         car = self._cars[model]
-        return _Thing(self.road.place(offset, z), self.road.bearing(z) - math.pi / 2 + turn, car.panels, car.shadow, car)
+        return _Thing(
+            self.road.place(offset, z), self.road.bearing(z) - math.pi / 2 + turn, car.panels, car.shadow, car
+        )
 
     def _make_block(self, index: int) -> list[_Thing]:
         rng, road, z = np.random.default_rng([self._seed, index]), self.road, index * _BLOCK
@@ -112,6 +117,9 @@ class Street:
                 things.append(_Thing(position, road.bearing(z), self._trees[rng.integers(3)], self._tree_shadow))
             for bay in (2.5, 9.0):
                 if rng.random() < 0.13:
-                    model, turn = int(rng.integers(len(self._cars))), math.pi * (side < 0) + rng.normal(0, 0.04)
+                    model, turn = (
+                        int(rng.integers(len(self._cars))),
+                        math.pi * (side < 0) + rng.normal(0, 0.04),
+                    )
                     things.append(self._car(model, side * (road.kerb - 1.15), z + bay, turn))
         return things

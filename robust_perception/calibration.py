@@ -1,0 +1,107 @@
+"""Tolerances by split conformal prediction."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypeVar
+
+import cv2
+import numpy as np
+
+from .arrays import Floats, Image
+from .console import warn
+from .errors import InputError
+from .models.card import Calibration, Card
+from .verdict import Verdict
+
+C = TypeVar("C", bound=Card)
+
+_MIN_GAP_NS = 10**9
+_FEWEST_TO_SCALE, _ENOUGH_TO_SCALE = 5, 40
+_MAX_FAULTY = 0.1
+_MAX_LIKENESS = 0.6
+_THUMBNAIL = (48, 16)
+
+
+class Calibrator:
+    """Gathers the checks of clean frames, then sets their tolerances.
+
+    Some frames give each check a scale. On others, which must be separate scenes that training never
+    saw, the largest scaled check gives one threshold for all.
+    """
+
+    def __init__(self, checks: Sequence[str], false_alarms: float) -> None:
+        self._checks, self._false_alarms = checks, false_alarms
+        self._separate: list[list[float]] = []
+        self._others: list[list[float]] = []
+        self._thumbnails: list[Floats] = []
+        self._last_ns: int | None = None
+        self._offered, self._faults = 0, Counter[str]()
+
+    def wants(self, stamp_ns: int | None) -> bool:
+        """False for a frame too close in time to the last one to be worth measuring."""
+        self._offered += 1
+        if stamp_ns is not None and self._last_ns is not None and abs(stamp_ns - self._last_ns) < _MIN_GAP_NS:
+            return False
+        self._last_ns = stamp_ns
+        return True
+
+    def add(self, image: Image, verdict: Verdict, *, scale_only: bool) -> None:
+        if faults := [reason for reason in verdict.reasons if reason not in self._checks]:
+            self._faults[faults[0]] += 1
+        else:
+            separate = not scale_only and self._is_new_scene(image)
+            (self._separate if separate else self._others).append([verdict.checks[n].value for n in self._checks])
+
+    def calibrated(self, card: C, source: str) -> C:
+        faulty, needed = self._faults.total(), frames_needed(self._false_alarms)
+        if faulty > _MAX_FAULTY * (faulty + len(self._separate) + len(self._others)):
+            reason = self._faults.most_common(1)[0][0]
+            raise InputError(f"{source}: calibration needs clean frames, but {faulty} fail, most with {reason}")
+        if len(self._separate) < needed:
+            raise InputError(
+                f"{source}: {100 * self._false_alarms:g}% false alarms takes {needed} separate scenes that training "
+                f"never saw, and these {self._offered} frames hold {len(self._separate)}. Record a longer drive "
+                "on the move, or raise --false-alarms"
+            )
+        if faulty:
+            warn(f"{faulty} frames fail a fixed check ({', '.join(self._faults)}), and are left out")
+        spare = max(0, min(len(self._separate) - needed, _ENOUGH_TO_SCALE - len(self._others)))
+        shuffled = np.random.default_rng(0).permutation(np.array(self._separate))
+        scaling, deciding = np.array([*self._others, *shuffled[:spare]]), shuffled[spare:]
+        if len(scaling) >= _FEWEST_TO_SCALE:
+            scales = np.maximum(scaling.mean(axis=0) + 3 * scaling.std(axis=0), 1e-3)
+        elif card.calibration is not None:
+            scales = np.array([card.calibration.scales[name] for name in self._checks])
+        else:
+            raise InputError(f"{source}: {_FEWEST_TO_SCALE - len(scaling)} more frames are needed to scale the checks")
+        threshold = conformal_threshold((deciding / scales).max(axis=1).tolist(), self._false_alarms)
+        calibration = Calibration(
+            source=source,
+            scale_frames=len(scaling),
+            threshold_frames=len(deciding),
+            false_alarms=self._false_alarms,
+            scales=dict(zip(self._checks, scales.tolist(), strict=True)),
+            threshold=threshold,
+        )
+        # The margin keeps the frame that set the threshold on its own side of it, whatever the rounding.
+        tolerances = {name: scale * threshold * (1 + 1e-4) for name, scale in calibration.scales.items()}
+        return card.model_copy(update={"tolerances": tolerances, "calibration": calibration})
+
+    def _is_new_scene(self, image: Image) -> bool:
+        grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), _THUMBNAIL, interpolation=cv2.INTER_AREA)
+        detail = (grey - cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1.5)).ravel()
+        detail /= np.linalg.norm(detail) + 1e-6
+        if self._thumbnails and (np.array(self._thumbnails) @ detail).max() > _MAX_LIKENESS:
+            return False
+        self._thumbnails.append(detail)
+        return True
+
+
+def frames_needed(false_alarms: float) -> int:
+    return math.ceil(1 / false_alarms - 1 - 1e-9)
+
+
+def conformal_threshold(scores: Sequence[float], false_alarms: float) -> float:
+    """A new score that is exchangeable with these exceeds it with a chance of at most `false_alarms`."""
+    return sorted(scores)[math.ceil((len(scores) + 1) * (1 - false_alarms) - 1e-9) - 1]

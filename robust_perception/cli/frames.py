@@ -1,0 +1,73 @@
+"""`convert` and `play`: a source's frames, as ROS messages."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError
+from . import options as o
+
+
+def convert(
+    source: o.Source,
+    bag: Annotated[Path, typer.Argument(metavar="BAG", help="The new bag or, with --folder, the new folder.")],
+    folder: Annotated[bool, typer.Option("--folder", help="Write a folder of PNG files, not a bag.")] = False,
+    split: o.Split = None,
+    calibration: o.Calibration = None,
+    left_topic: o.LeftTopic = None,
+    right_topic: o.RightTopic = None,
+    max_gap_ms: o.MaxGap = None,
+) -> None:
+    """Write a source as a rosbag2 (MCAP) on the nodes' topics."""
+    from ..messages.frames import message_stream
+    from ..sources.bag_writer import write_bag
+    from ..sources.kitti_writer import write_kitti_folder
+    from ..sources.opening import open_stereo
+    from .reading import Reading
+
+    reading = Reading(open_stereo(source, split, calibration, left_topic, right_topic, max_gap_ms))
+    if bag.exists():
+        raise InputError(f"{bag} exists already; choose another name")
+    count = (
+        write_kitti_folder(bag, reading.readable()) if folder else write_bag(bag, message_stream(reading.readable()))
+    )
+    print(f"{count} frames in {bag}")
+    reading.finish()
+
+
+def play(
+    source: o.Source,
+    rate: Annotated[float, typer.Option(callback=o.between(0.001, 1000), help="Times the recorded speed.")] = 1.0,
+    loop: Annotated[bool, typer.Option("--loop", help="Start again at the end.")] = False,
+    wait: Annotated[float, typer.Option(callback=o.between(0, 3600), help="Seconds to wait for a subscriber.")] = 10.0,
+    split: o.Split = None,
+    calibration: o.Calibration = None,
+    left_topic: o.LeftTopic = None,
+    right_topic: o.RightTopic = None,
+    max_gap_ms: o.MaxGap = None,
+    *,
+    context: typer.Context,
+) -> None:
+    """Publish a source on the nodes' topics. Arguments after --ros-args go to ROS."""
+    from ..messages.frames import message_stream
+    from ..ros.environment import prepare_ros
+    from ..sources.opening import open_stereo
+    from .reading import Reading
+
+    frames = open_stereo(source, split, calibration, left_topic, right_topic, max_gap_ms)
+    prepare_ros()
+    from ..ros.player import Player, ros_node
+
+    with ros_node("player", context.obj or ()) as node:
+        player = Player(node, wait)
+        try:
+            while True:
+                reading = Reading(frames)
+                count = player.play(message_stream(reading.readable()), rate)
+                if not (loop and count):
+                    break
+        except KeyboardInterrupt:
+            return
+    print(f"{count} frames played")
+    reading.finish()

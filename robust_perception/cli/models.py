@@ -1,0 +1,139 @@
+"""`calibrate`, `train` and `export`: the commands that make model files."""
+
+import importlib.util
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..errors import InputError
+from . import options as o
+
+if TYPE_CHECKING:
+    from ..models.card import Card
+
+calibrate = typer.Typer(help="Set a model's tolerances from clean frames.")
+train = typer.Typer(help="Train a model.")
+
+NewModel = Annotated[Path, typer.Option("--out", metavar="MODEL", help="The model file to write.")]
+FalseAlarms = Annotated[float, typer.Option(callback=o.between(1e-4, 0.5), help="Share of clean frames to flag.")]
+Method = Annotated[str | None, typer.Option(metavar="M", help="Training method.")]
+Init = Annotated[Path | None, typer.Option(metavar="MODEL", help="Start from this model file or checkpoint.")]
+Config = Annotated[Path | None, typer.Option(metavar="FILE", help="Settings, in YAML.")]
+Steps = Annotated[int | None, typer.Option(min=1, help="Steps to train for.")]
+Seed = Annotated[int | None, typer.Option(min=0, max=2**32, help="Seed of the weights and the batches.")]
+TorchDevice = Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda or cuda:N.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue from the checkpoint in --out.")]
+
+
+@calibrate.command("stereo")
+def calibrate_stereo(
+    source: o.Source,
+    out: NewModel,
+    model: o.Model = None,
+    false_alarms: FalseAlarms = 0.02,
+    scale_from: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="A KITTI folder whose train split also scales the checks."),
+    ] = None,
+    disparity_offset: Annotated[
+        float | None,
+        typer.Option(callback=o.between(-10, 10), help="Record that this rig matches so many pixels short."),
+    ] = None,
+    split: o.Split = None,
+    calibration: o.Calibration = None,
+    overwrite: o.Overwrite = False,
+    left_topic: o.LeftTopic = None,
+    right_topic: o.RightTopic = None,
+    max_gap_ms: o.MaxGap = None,
+) -> None:
+    """Set the monitor's tolerances from clean pairs that training never saw."""
+    from ..calibration import Calibrator
+    from ..frames import StereoFrame
+    from ..models import SHIPPED_STEREO
+    from ..sources.kitti import KittiFolder
+    from ..sources.opening import open_stereo
+    from ..stereo.checks import CALIBRATED
+    from ..stereo.perception import StereoPerception
+    from .reading import Reading
+
+    _check_new(out, overwrite)
+    frames = open_stereo(source, split, calibration, left_topic, right_topic, max_gap_ms)
+    perception, calibrator = StereoPerception(model), Calibrator(CALIBRATED, false_alarms)
+    card, reading = perception.card, Reading(frames)
+    seen = (
+        {e.name for e in frames.entries if e.drive in card.training_drives} if isinstance(frames, KittiFolder) else ()
+    )
+    for frame in reading.readable():
+        if calibrator.wants(frame.stamp_ns):
+            verdict = perception.process(frame).verdict
+            reading.note(frame.name, verdict.error)
+            calibrator.add(frame.left, verdict, scale_only=frame.name in seen)
+            card = card if disparity_offset is None else card.with_offset(frame.rig, disparity_offset)
+    reading.finish()
+    for other in Reading(KittiFolder(scale_from, "train")) if scale_from else ():
+        if isinstance(other, StereoFrame):
+            calibrator.add(other.left, perception.process(other).verdict, scale_only=True)
+    _save_calibrated(model or SHIPPED_STEREO, calibrator.calibrated(card, source.resolve().name), out)
+
+
+@train.command("stereo")
+def train_stereo(
+    source: o.Source,
+    out: o.Out,
+    method: Method = None,
+    init: Init = None,
+    config: Config = None,
+    steps: Steps = None,
+    seed: Seed = None,
+    device: TorchDevice = "auto",
+    resume: Resume = False,
+) -> None:
+    """Train the stereo detector on a labelled KITTI object folder."""
+    need_torch()
+    from ..training.settings import read_settings
+    from ..training.stereo.settings import StereoSettings
+    from ..training.stereo.train import train_stereo
+
+    overrides = {"method": method, "steps": steps, "seed": seed}
+    settings = read_settings(StereoSettings, config, overrides, out if resume else None)
+    _print_exported(train_stereo(source, out, settings, init=init, device=device, resume=resume))
+
+
+def export(
+    checkpoint: Annotated[Path, typer.Argument(metavar="CHECKPOINT", help="A checkpoint, or a run's folder.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The ONNX file to write.")],
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Write a checkpoint's averaged weights as a model file."""
+    _check_new(model, overwrite)
+    need_torch()
+    from ..training.checkpoint import Checkpoint
+    from ..training.stereo.export import export_stereo, stereo_from_checkpoint
+
+    export_stereo(*stereo_from_checkpoint(Checkpoint.load(checkpoint)), model)
+    _print_exported(model)
+
+
+def need_torch() -> None:
+    for name in ("torch", "timm", "onnxscript", "safetensors"):
+        if importlib.util.find_spec(name) is None:
+            raise InputError(f'this command needs {name}; in the checkout, run: pip install ".[train]"')
+
+
+def _check_new(path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists already; choose another name, or add --overwrite")
+
+
+def _print_exported(path: Path) -> None:
+    print(f"{path}\nIt flags every frame until you run `calibrate` with --model {path}")
+
+
+def _save_calibrated(model: Path, card: "Card", out: Path) -> None:
+    from ..models.rewrite import copy_with_card
+    from .tables import print_table
+
+    copy_with_card(model, card, out)
+    print_table(["check", "tolerance"], [(name, f"{value:.4g}") for name, value in card.tolerances.items()])
+    print(out)

@@ -1,0 +1,58 @@
+"""Printing measurements."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from ..console import warn
+from ..scoring.kitti_ap import DIFFICULTIES, METRICS, MIN_IOU, RECALL_POINTS, Scores
+
+ByClass = dict[str, dict[str, Scores]]
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    columns = (Column(text, justify="right" if index else "left") for index, text in enumerate(headings))
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, emoji=False, highlight=False, width=110).print(table)
+
+
+def share(count: int, total: int) -> str:
+    return f"{count} of {total} ({100 * count / max(total, 1):.1f}%)"
+
+
+def print_scores(scores: ByClass) -> None:
+    rows = []
+    for kind, levels in scores.items():
+        if any(level.objects for level in levels.values()):
+            rows.append([f"{kind}, IoU {MIN_IOU[kind]}", *(f"{level.objects} objects" for level in levels.values())])
+            for metric in METRICS:
+                values = [level.metrics.get(metric) for level in levels.values()]
+                cells = [f"{value.r40:6.2f} / {value.r11:6.2f}" if value else "-" for value in values]
+                rows.append([f"  {metric.upper()}", *cells])
+    print_table(["AP, R40 / R11", *DIFFICULTIES], rows)
+
+
+def scores_as_json(scores: ByClass) -> dict[str, Any]:
+    def fields(level: Scores) -> dict[str, Any]:
+        return {"objects": level.objects} | {
+            m: asdict(level.metrics[m]) if m in level.metrics else None for m in METRICS
+        }
+
+    return {kind: {name: fields(level) for name, level in levels.items()} for kind, levels in scores.items()}
+
+
+def warn_if_few(scores: ByClass) -> None:
+    few = [
+        f"{kind} {name} ({level.objects})"
+        for kind, levels in scores.items()
+        for name, level in levels.items()
+        if 0 < level.objects < RECALL_POINTS
+    ]
+    if few:
+        warn(f"with fewer than {RECALL_POINTS} objects, KITTI's AP cannot reach 100: {', '.join(few)}")

@@ -1,0 +1,1 @@
+"""The nodes and the player. The only code that imports rclpy."""

@@ -1,0 +1,98 @@
+"""Publishing and subscribing with serialised messages."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from rclpy.duration import Duration
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from ..errors import InputError
+from ..messages.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, Message, deserialise, serialise
+
+_DEPTH = 10
+
+
+def ros_type(kind: str) -> Any:
+    package, _, name = kind.rpartition("/")
+    return getattr(import_module(package.replace("/", ".")), name)
+
+
+class Outlet:
+    """A publisher. Where the message's package is not installed, it says so once and sends nothing."""
+
+    def __init__(self, node: Node, topic: str, kind: str, *, latched: bool = False, depth: int = _DEPTH) -> None:
+        durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
+        self._publisher: Publisher | None = None
+        try:
+            self._publisher = node.create_publisher(
+                ros_type(kind), topic, QoSProfile(depth=depth, durability=durability)
+            )
+        except ImportError:
+            package = kind.partition("/")[0]
+            node.get_logger().warning(f"{package} is not installed, so its topics are not published", once=True)
+
+    @property
+    def has_listeners(self) -> bool:
+        return self._publisher is not None and self._publisher.get_subscription_count() > 0
+
+    def send(self, message: Message) -> None:
+        if self._publisher is not None:
+            self._publisher.publish(serialise(message))
+
+    def flush(self, seconds: float) -> None:
+        """Wait until reliable subscribers have everything."""
+        if self._publisher is not None:
+            self._publisher.wait_for_all_acked(Duration(seconds=seconds))
+
+
+class Inlet:
+    """A subscription that follows its publishers: reliable or not, latched or not, raw or compressed."""
+
+    def __init__(self, node: Node, topic: str, kind: str, receive: Callable[[Message], None]) -> None:
+        self._node, self._kind, self._receive = node, kind, receive
+        self.topic: str = node.resolve_topic_name(topic)
+        self._subscription: Any = None
+        self._setting: tuple[str, str, bool, bool] | None = None
+        self._subscribe(self.topic, kind, True, False)
+
+    def follow_publishers(self) -> None:
+        """Call this often: a mismatch of QoS is otherwise silent."""
+        choices = [(self.topic, self._kind)]
+        if self._kind == IMAGE:
+            choices += [(self.topic, COMPRESSED_IMAGE), (f"{self.topic}/compressed", COMPRESSED_IMAGE)]
+        for topic, kind in choices:
+            offers = [p.qos_profile for p in self._node.get_publishers_info_by_topic(topic) if p.topic_type == kind]
+            if offers:
+                reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
+                latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
+                self._subscribe(topic, kind, reliable, latched and kind == CAMERA_INFO)
+                return
+
+    def _subscribe(self, topic: str, kind: str, reliable: bool, latched: bool) -> None:
+        if self._setting == (topic, kind, reliable, latched):
+            return
+        self._setting = topic, kind, reliable, latched
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+        qos = QoSProfile(
+            depth=_DEPTH,
+            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        )
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        self._subscription = self._node.create_subscription(
+            ros_type(kind), topic, partial(self._on_data, kind), qos, raw=True, event_callbacks=quiet
+        )
+
+    def _on_data(self, kind: str, data: bytes) -> None:
+        try:
+            message = deserialise(data, kind)
+        except InputError as error:
+            self._node.get_logger().error(f"{self.topic}: {error}", throttle_duration_sec=5)
+        else:
+            self._receive(message)

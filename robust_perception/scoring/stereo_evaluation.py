@@ -1,0 +1,66 @@
+"""`evaluate stereo`: accuracy where there are labels, false alarms, and faults caught."""
+
+from collections import Counter, deque
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+import cv2
+import numpy as np
+
+from ..arrays import Image
+from ..frames import BadFrame, StereoFrame
+from ..runs.stereo import kitti_objects
+from ..sources.kitti_labels import KittiObject, read_objects
+from ..sources.stereo_faults import STEREO_FAULTS
+from ..stereo.perception import StereoPerception
+from ..verdict import Verdict
+from .kitti_ap import Scores, average_precision
+
+_SCENE_GAP = 10
+
+
+class StereoEvaluation:
+    """The frames are taken to be clean. With `faults`, each is also run with every fault."""
+
+    def __init__(self, perception: StereoPerception, labels: dict[str, Path], *, faults: bool, grey: bool) -> None:
+        self._perception, self._labels, self._with_faults, self._grey = perception, labels, faults, grey
+        self.frames = self.flagged = 0
+        self.reasons: Counter[str] = Counter()
+        self.faults: dict[str, list[bool]] = {}
+        """For each fault, whether each frame with it was flagged."""
+        self._truth: list[list[KittiObject]] = []
+        self._found: list[list[KittiObject]] = []
+        self._earlier: deque[Image] = deque(maxlen=_SCENE_GAP)
+
+    def add(self, frame: StereoFrame | BadFrame) -> Verdict:
+        if self._grey and isinstance(frame, StereoFrame):
+            frame = replace(frame, left=_grey(frame.left), right=_grey(frame.right))
+        result = self._perception.process(frame)
+        if frame.name in self._labels:
+            self._truth.append(read_objects(self._labels[frame.name]))
+            self._found.append(kitti_objects(frame, result))
+        if isinstance(frame, StereoFrame) and result.processed:
+            self.frames, self.flagged = self.frames + 1, self.flagged + (not result.verdict.trusted)
+            self.reasons.update(result.verdict.reasons)
+            if self._with_faults:
+                self._try_faults(frame)
+        return result.verdict
+
+    def scores(self) -> dict[str, dict[str, Scores]] | None:
+        return average_precision(self._truth, self._found) if self._truth else None
+
+    def _try_faults(self, frame: StereoFrame) -> None:
+        pairs = {name: fault(frame.left, frame.right) for name, fault in STEREO_FAULTS.items()}
+        if len(self._earlier) == _SCENE_GAP:
+            pairs["other_scene"] = (
+                frame.left,
+                cast(Image, cv2.resize(self._earlier[0], frame.left.shape[1::-1])),
+            )
+        self._earlier.append(frame.right)
+        for name, pair in pairs.items():
+            self.faults.setdefault(name, []).append(not self._perception(*pair, frame.rig).verdict.trusted)
+
+
+def _grey(image: Image) -> Image:
+    return np.asarray(cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR), np.uint8)

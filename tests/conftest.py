@@ -1,0 +1,72 @@
+import ctypes
+import fcntl
+import os
+import socket
+import struct
+import sys
+
+import pytest
+from hypothesis import settings
+
+from robust_perception import StereoPerception
+from robust_perception.cli import main
+from robust_perception.sources.kitti_writer import write_kitti_frame
+from robust_perception.sources.rendered import RenderedDrive
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+def pytest_configure():
+    """Keep DDS on loopback: by ROS's own setting and, where permitted, in a network namespace."""
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
+    new_network, set_flags, up = 0x40000000, 0x8914, 0x1
+    if sys.platform == "linux" and ctypes.CDLL(None).unshare(new_network) == 0:
+        with socket.socket() as handle:
+            fcntl.ioctl(handle, set_flags, struct.pack("16sH14x", b"lo", up))
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command in this process. Returns its exit status, its output and its errors."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["robust-perception", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def perception():
+    return StereoPerception()
+
+
+@pytest.fixture(scope="session")
+def scenes():
+    """Frames and labels from four streets that training never saw."""
+    return [RenderedDrive(seed=seed).render(20 * seed) for seed in range(4)]
+
+
+@pytest.fixture
+def kitti(tmp_path, scenes):
+    """A KITTI object folder, under an awkward name."""
+    root = tmp_path / "données du jour" / "training"
+    for frame, labels in scenes:
+        write_kitti_frame(root, frame, labels)
+    return root
+
+
+@pytest.fixture
+def ros():
+    """A node in this process, to talk to those under test."""
+    pytest.importorskip("rclpy")
+    from robust_perception.ros.environment import prepare_ros
+    from robust_perception.ros.player import ros_node
+
+    prepare_ros()
+    with ros_node("test") as node:
+        yield node

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+from helpers import lines_of, one_error
+from rosbags.convert import convert
+from rosbags.highlevel import AnyReader
+
+from robust_perception import InputError
+from robust_perception.messages.frames import frame_messages, message_stream
+from robust_perception.messages.types import make_header
+from robust_perception.sources.bag_writer import write_bag
+from robust_perception.sources.opening import open_stereo
+from robust_perception.sources.pairing import Pairer
+
+MS = 10**6
+
+
+def assert_same_frames(source, scenes):
+    frames = list(source)
+    assert len(frames) == len(scenes)
+    for frame, (original, _) in zip(frames, scenes, strict=True):
+        assert frame.stamp_ns == original.stamp_ns
+        assert np.array_equal(frame.left, original.left)
+        assert np.array_equal(frame.right, original.right)
+        assert np.array_equal(frame.rig.p_right, original.rig.p_right)
+
+
+def edited(path, scenes, edit):
+    write_bag(path, ((stamp, edit(messages)) for stamp, messages in message_stream(frame for frame, _ in scenes)))
+    return path
+
+
+@pytest.fixture
+def bag(tmp_path, scenes):
+    return edited(tmp_path / "drive", scenes, dict)
+
+
+@pytest.mark.parametrize(("name", "storage"), [("ros1.bag", "sqlite3"), ("sqlite", "sqlite3"), ("mcap", "mcap")])
+def test_every_kind_of_bag_reads_alike(bag, tmp_path, scenes, cli, name, storage):
+    path = tmp_path / name
+    convert([bag], path, storage, 8, None, "file", None, None, (), (), (), ())
+    assert_same_frames(open_stereo(path), scenes)
+    assert cli("convert", path, tmp_path / "again")[0] == 0
+    assert_same_frames(open_stereo(tmp_path / "again"), scenes)
+    if path.is_dir():
+        (path / "metadata.yaml").unlink()
+        assert_same_frames(open_stereo(path), scenes)
+
+
+def test_a_bag_becomes_a_folder_without_loss(bag, tmp_path, scenes, cli):
+    assert cli("convert", bag, tmp_path / "folder", "--folder")[0] == 0
+    assert_same_frames(open_stereo(tmp_path / "folder"), scenes)
+
+
+def test_convert_latches_one_transform_and_never_overwrites(kitti, tmp_path, cli):
+    assert cli("convert", kitti, tmp_path / "bag")[0] == 0
+    with AnyReader([tmp_path / "bag"]) as reader:
+        [transforms] = reader.topics["/tf_static"].connections
+        assert (transforms.msgcount, transforms.ext.offered_qos_profiles[0].durability.name) == (1, "TRANSIENT_LOCAL")
+    status, _, err = cli("convert", kitti, tmp_path / "bag")
+    assert status == 1
+    assert "exists already" in one_error(err)
+
+
+def test_kitti2bag_topics_are_found_and_only_p_is_used(tmp_path, scenes):
+    def as_kitti(messages):
+        renamed = {}
+        for side, other in (("left", "right"), ("right", "left")):
+            info = messages[f"{side}/camera_info"]
+            info.k, info.d = np.zeros(9), np.ones(5)
+            renamed[f"/kitti/camera_color_{side}/camera_info"] = renamed[f"/kitti/camera_gray_{side}/camera_info"] = (
+                info
+            )
+            renamed[f"/kitti/camera_color_{side}/image_raw"] = messages[f"{side}/image_rect"]
+            renamed[f"/kitti/camera_gray_{side}/image_raw"] = messages[f"{other}/image_rect"]
+        return renamed
+
+    assert_same_frames(open_stereo(edited(tmp_path / "bag", scenes, as_kitti)), scenes)
+
+
+def test_two_cameras_are_listed_until_one_is_chosen(tmp_path, scenes):
+    bag = edited(
+        tmp_path / "bag", scenes, lambda old: {f"{at}/{k}": v for at in ("front", "rear") for k, v in old.items()}
+    )
+    with pytest.raises(InputError, match=r"/front/left/image_rect, .*/rear/right/image_rect"):
+        open_stereo(bag)
+    assert_same_frames(open_stereo(bag, left_topic="rear/left/image_rect"), scenes)
+
+
+def test_a_bag_that_never_pairs_says_what_to_change(tmp_path, scenes, cli):
+    def late(frame):
+        messages = frame_messages(frame, frame.stamp_ns)
+        messages["right/image_rect"].header = make_header(frame.stamp_ns + 50 * MS, "")
+        return frame.stamp_ns, messages
+
+    write_bag(tmp_path / "bag", (late(frame) for frame, _ in scenes))
+    status, _, err = cli("stereo", tmp_path / "bag", "--out", tmp_path / "out")
+    assert status == 1
+    assert "4 left and 4 right images made 0 pairs; the closest unpaired stamps are 50 ms apart" in one_error(err)
+    assert cli("stereo", tmp_path / "bag", "--out", tmp_path / "out", "--max-gap-ms", 60)[0] == 0
+    assert len(lines_of(tmp_path / "out")) == 4
+
+
+def test_pairing_skips_what_has_no_partner():
+    pairer, pairs = Pairer(), []
+    for index in range(10):
+        pairs.append(pairer.add(0, 100 * MS * index, f"left {index}"))
+        if index % 3 == 0:
+            pairs.append(pairer.add(1, (100 * index + 3) * MS, f"right {index}"))
+    assert [pair for pair in pairs if pair] == [(f"left {i}", f"right {i}") for i in (0, 3, 6, 9)]
+    assert pairer.unpaired == 6
+
+
+def test_a_loop_restarts_pairing_but_swapped_neighbours_do_not():
+    pairer = Pairer()
+    for tenths in (0, 2, 1, 3, 20, 21, 0, 1):
+        assert [pairer.add(side, 100 * MS * tenths, tenths) for side in (0, 1)] == [None, (tenths, tenths)]
+    assert pairer.restarts == 1
