@@ -10,7 +10,7 @@ demo: .venv/.demo
 test: .venv/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy -p robust_perception -m benchmarks.speed
 	$(BIN)/pytest
 
 $(BIN)/python:

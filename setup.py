@@ -57,6 +57,7 @@ setup(
         "console_scripts": [
             f"robust-perception = {NAME}.cli:main",
             f"stereo_node = {NAME}.ros.executables:stereo_node",
+            f"lane_node = {NAME}.ros.executables:lane_node",
         ]
     },
 )

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 import cv2
@@ -30,7 +30,9 @@ class Calibrator:
     saw, the largest scaled check gives one threshold for all.
     """
 
-    def __init__(self, checks: Sequence[str], false_alarms: float) -> None:
+    def __init__(self, checks: Sequence[str], false_alarms: float, floors: Mapping[str, float] | None = None) -> None:
+        """No tolerance is set below its floor, which can only lower the share of false alarms."""
+        self._floors = np.array([(floors or {}).get(name, 1e-3) for name in checks])
         self._checks, self._false_alarms = checks, false_alarms
         self._separate: list[list[float]] = []
         self._others: list[list[float]] = []
@@ -70,7 +72,7 @@ class Calibrator:
         shuffled = np.random.default_rng(0).permutation(np.array(self._separate))
         scaling, deciding = np.array([*self._others, *shuffled[:spare]]), shuffled[spare:]
         if len(scaling) >= _FEWEST_TO_SCALE:
-            scales = np.maximum(scaling.mean(axis=0) + 3 * scaling.std(axis=0), 1e-3)
+            scales = np.maximum(scaling.mean(axis=0) + 3 * scaling.std(axis=0), self._floors)
         elif card.calibration is not None:
             scales = np.array([card.calibration.scales[name] for name in self._checks])
         else:
@@ -85,7 +87,9 @@ class Calibrator:
             threshold=threshold,
         )
         # The margin keeps the frame that set the threshold on its own side of it, whatever the rounding.
-        tolerances = {name: scale * threshold * (1 + 1e-4) for name, scale in calibration.scales.items()}
+        tolerances = dict(
+            zip(self._checks, np.maximum(scales * threshold * (1 + 1e-4), self._floors).tolist(), strict=True)
+        )
         return card.model_copy(update={"tolerances": tolerances, "calibration": calibration})
 
     def _is_new_scene(self, image: Image) -> bool:

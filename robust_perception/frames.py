@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from .arrays import Image
 from .errors import InputError
+from .lane.ground import LaneCamera
 from .stereo.rig import StereoRig
 
 
@@ -16,6 +17,14 @@ class StereoFrame:
     left: Image
     right: Image
     rig: StereoRig
+
+
+@dataclass(frozen=True)
+class LaneFrame:
+    name: str
+    stamp_ns: int | None
+    image: Image
+    camera: LaneCamera | None = None
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,16 @@ import os
 import socket
 import struct
 import sys
+from dataclasses import replace
 
 import pytest
 from hypothesis import settings
 
-from robust_perception import StereoPerception
+from robust_perception import LanePerception, StereoPerception
 from robust_perception.cli import main
-from robust_perception.sources.kitti_writer import write_kitti_frame
-from robust_perception.sources.rendered import RenderedDrive
+from robust_perception.images import write_image
+from robust_perception.sources.folder_writer import write_kitti_frame
+from robust_perception.sources.rendered import RenderedDrive, RenderedLaneDrive
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -70,3 +72,26 @@ def ros():
     prepare_ros()
     with ros_node("test") as node:
         yield node
+
+
+@pytest.fixture(scope="session")
+def lane():
+    return LanePerception()
+
+
+@pytest.fixture(scope="session")
+def roads():
+    """Frames and labels from four streets that training never saw."""
+    return [RenderedLaneDrive(seed=seed).render(25 * seed + 7) for seed in range(4)]
+
+
+@pytest.fixture
+def tusimple(tmp_path, roads):
+    """A TuSimple folder, with three frames to train on and one to validate."""
+    root = tmp_path / "tusimple"
+    for index, (frame, label) in enumerate(roads):
+        name = f"clips/0601/{index}/20.jpg"
+        write_image(root / name, frame.image)
+        with (root / ("label_data_0601.json" if index < 3 else "test_label.json")).open("a") as file:
+            print(replace(label, raw_file=name).to_json(), file=file)
+    return root

@@ -8,7 +8,7 @@ import pytest
 pytest.importorskip("launch_ros")
 pytest.importorskip("ros2launch")
 from diagnostic_msgs.msg import DiagnosticArray
-from ros_helpers import listen, spin_until, started
+from ros_helpers import listen, spin_until, started, values
 from visualization_msgs.msg import MarkerArray
 
 
@@ -30,3 +30,10 @@ def test_stereo_plays_a_source_on_renamed_topics(ros, kitti, tmp_path):
         spin_until(ros, lambda: len(verdicts) == len(trusted) == 4)
         assert ros.count_subscribers("/kitti/camera_color_left/image_raw") == 1
     assert [verdict.status[0].message for verdict in verdicts] == ["trusted"] * 4
+
+
+def test_lane_plays_a_source_at_the_given_epsilon(ros, tusimple, tmp_path):
+    results = listen(ros, DiagnosticArray, "/lanes/trusted")
+    with launched(tmp_path, "lane.launch.py", f"source:={tusimple}", "epsilon:=2", "affordances:=lanes", "image:=eye"):
+        spin_until(ros, lambda: results)
+    assert values(results[0])["epsilon"] == "2.0"

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 from robust_perception import InputError
 from robust_perception.report.page import write_report
 from robust_perception.report.section import Section
-from robust_perception.runs.demo import FRAMES, STEREO_FAULTS
+from robust_perception.runs.demo import FRAMES, LANE_FAULTS, STEREO_FAULTS
 from robust_perception.stereo.card import StereoCard
 from robust_perception.verdict import Check, Verdict
 
@@ -43,6 +43,7 @@ def test_the_demo_shows_its_faults_first(browser, cli, tmp_path):
         assert f"Frame {index:06d}" in caption
         assert all(reason in caption for reason in lines[index]["reasons"])
     assert "trusted" in captions[len(STEREO_FAULTS)]
+    assert page.locator("#part2 figure.flagged").count() == len(LANE_FAULTS)
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 800)")
     chart = page.locator("svg[aria-label=row_offset]")
     assert (

@@ -5,8 +5,8 @@ import pytest
 from helpers import lines_of, one_error
 
 from robust_perception import StereoPerception
+from robust_perception.sources.folder_writer import write_folder, write_kitti_frame
 from robust_perception.sources.kitti_labels import read_objects
-from robust_perception.sources.kitti_writer import write_kitti_folder, write_kitti_frame
 from robust_perception.sources.rendered import RenderedDrive
 
 
@@ -105,7 +105,7 @@ def test_calibrate_sets_tolerances_that_hold_its_frames(cli, tmp_path):
 
 
 def test_calibrate_refuses_a_short_recording(cli, tmp_path):
-    write_kitti_folder(tmp_path / "short", RenderedDrive(12))
+    write_folder(tmp_path / "short", RenderedDrive(12), {})
     status, _, err = cli("calibrate", "stereo", tmp_path / "short", "--out", tmp_path / "m.onnx")
     assert (status, (tmp_path / "m.onnx").exists()) == (1, False)
     assert "takes 49 separate scenes" in one_error(err)

@@ -16,7 +16,7 @@ from robust_perception.messages.detections import detections_message
 from robust_perception.messages.frames import frame_messages, message_stream
 from robust_perception.messages.types import COMPRESSED_IMAGE, DETECTIONS, deserialise, make, make_header, serialise
 from robust_perception.ros.player import Player
-from robust_perception.runs.demo import STEREO_FAULTS
+from robust_perception.runs.demo import LANE_FAULTS, STEREO_FAULTS
 from robust_perception.sources.bag_writer import write_bag
 from robust_perception.sources.calibration import write_rig
 from robust_perception.sources.rendered import RenderedDrive
@@ -135,22 +135,27 @@ def test_a_node_that_cannot_start_says_why(setting, cause):
     assert cause in run.stderr.splitlines()[-1]
 
 
-def test_detections_carry_the_objects(perception, scenes):
-    objects = perception.process(scenes[1][0]).objects
-    data = serialise(detections_message(make_header(5, "eye"), objects))
-    readers = [lambda: deserialise(data, DETECTIONS)]
-    try:
-        from rclpy.serialization import deserialize_message
-        from vision_msgs.msg import Detection3DArray
+def assert_carries(message, objects):
+    assert objects
+    for found, item in zip(message.detections, objects, strict=True):
+        centre, size, hypothesis = found.bbox.center.position, found.bbox.size, found.results[0].hypothesis
+        assert (centre.x, centre.y, centre.z, size.x, size.y, size.z) == pytest.approx((*item.center, *item.size))
+        assert (hypothesis.class_id, hypothesis.score) == ("car", pytest.approx(item.score))
 
-        readers.append(lambda: deserialize_message(data, Detection3DArray))
-    except ImportError:
-        pass
-    for read in readers:
-        for found, item in zip(read().detections, objects, strict=True):
-            centre, size, hypothesis = found.bbox.center.position, found.bbox.size, found.results[0].hypothesis
-            assert ((centre.x, centre.y, centre.z), (size.x, size.y, size.z)) == (item.center, item.size)
-            assert (hypothesis.class_id, hypothesis.score, found.header.frame_id) == ("car", item.score, "eye")
+
+def test_the_detections_message_carries_the_objects(perception, scenes):
+    objects = perception.process(scenes[1][0]).objects
+    assert_carries(deserialise(serialise(detections_message(make_header(5, "eye"), objects)), DETECTIONS), objects)
+
+
+def test_detections_arrive_where_vision_msgs_is_installed(ros, tmp_path, perception, scenes):
+    kind, frame = pytest.importorskip("vision_msgs.msg").Detection3DArray, scenes[1][0]
+    every, trusted = listen(ros, kind, "stereo/detections"), listen(ros, kind, "stereo/detections/trusted")
+    with started(BIN / "stereo_node", log=tmp_path / "node.log"):
+        Player(ros, 60).send(frame_messages(frame, 5))
+        spin_until(ros, lambda: every and trusted)
+    assert (stamp(every[0]), every[0].header.frame_id, every) == (5, "left_camera_optical", trusted)
+    assert_carries(every[0], perception(frame.left, frame.right, frame.rig).objects)
 
 
 @pytest.mark.usefixtures("ros")
@@ -162,3 +167,4 @@ def test_the_demo_runs_through_the_real_nodes(tmp_path):
     lines = lines_of(tmp_path)
     assert [index for index, line in enumerate(lines) if not line["trusted"]] == list(STEREO_FAULTS)
     assert all(line["objects"] for line in lines if line["trusted"])
+    assert [index for index, line in enumerate(lines_of(tmp_path / "lane")) if not line["trusted"]] == list(LANE_FAULTS)

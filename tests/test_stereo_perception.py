@@ -126,7 +126,7 @@ def test_frozen_cameras_are_flagged_in_a_stream():
     assert perception(first.left, first.right, first.rig, 0).verdict.trusted
     assert "frozen_view" in perception(second.left, first.right, first.rig, 10**8).verdict.reasons
     reasons = [perception(first.left, first.right, first.rig, k * 10**8).verdict.reasons for k in range(2, 10)]
-    assert reasons[1:] == [[]] * 5 + [["frozen_pair"]] * 2
+    assert reasons[1:] == [[]] * 5 + [["frozen_stream"]] * 2
     assert perception(first.left, first.right, first.rig).verdict.trusted
 
 

@@ -8,14 +8,13 @@ from helpers import one_error
 from robust_perception import StereoPerception
 from robust_perception.models import SHIPPED_STEREO
 from robust_perception.models.session import ModelFile
+from robust_perception.sources.folder_writer import write_kitti_frame
 from robust_perception.sources.kitti import KittiFolder
-from robust_perception.sources.kitti_writer import write_kitti_frame
 from robust_perception.stereo.card import StereoCard
 from robust_perception.stereo.view import View
-from robust_perception.training import loop
+from robust_perception.training import loop, tasks
 from robust_perception.training.checkpoint import Checkpoint
 from robust_perception.training.export import TorchModel
-from robust_perception.training.stereo import train
 from robust_perception.training.stereo.batches import Batches, Corpus
 from robust_perception.training.stereo.depth import cast
 from robust_perception.training.stereo.export import load_stereo
@@ -64,7 +63,7 @@ def test_fine_tuning_validates_and_exports_the_same_network(cli, kitti, tmp_path
 
 
 def test_a_killed_run_resumes_to_the_same_weights(cli, kitti, tmp_path, config, monkeypatch, capsys):
-    monkeypatch.setattr(train, "export_stereo", lambda *_: None)
+    monkeypatch.setattr(tasks, "export_checkpoint", lambda *_: None)
 
     def run(name, *more):
         return cli("train", "stereo", kitti, "--out", tmp_path / name, *more)

@@ -18,7 +18,8 @@ from torch import Tensor, nn
 
 from ..errors import ModelError
 from ..models.card import Card
-from ..models.session import Arrays
+from ..models.session import Arrays, ModelFile
+from .checkpoint import Checkpoint, is_checkpoint
 
 C = TypeVar("C", bound=Card)
 
@@ -34,7 +35,7 @@ def to_onnx(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
-            network.cpu().eval().requires_grad_(False),
+            network.cpu().eval(),
             tuple(inputs.values()),
             input_names=list(inputs),
             output_names=list(outputs),
@@ -68,8 +69,20 @@ def to_onnx(
     return graph
 
 
-def load_weights(network: nn.Module, model: Path) -> None:
-    """Fill the network from a model file."""
+def load_network(network: nn.Module, kind: type[C], path: Path) -> C:
+    """Fill the network from a model file, a checkpoint or a run's folder, and return its card."""
+    network.eval()
+    if is_checkpoint(path):
+        checkpoint = Checkpoint.load(path)
+        card = kind.from_values(checkpoint.exported_card, str(path))
+        checkpoint.restore(network)
+    else:
+        card = ModelFile(path, kind, "cpu").card
+        _load_weights(network, path)
+    return card
+
+
+def _load_weights(network: nn.Module, model: Path) -> None:
     stored = {tensor.name: tensor for tensor in onnx.load_model_from_string(model.read_bytes()).graph.initializer}
     with torch.no_grad():
         for name, weight in network.state_dict().items():

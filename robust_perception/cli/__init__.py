@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..errors import InputError
-from . import demo, frames, measure, models, run
+from . import attack, demo, frames, measure, models, run
 
 app = typer.Typer(
     help="Perception that says, for every frame, whether to believe it.",
@@ -14,11 +14,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (demo.demo, run.stereo, frames.convert, frames.play, measure.score):
+for _command in (demo.demo, run.stereo, run.lane, frames.convert, frames.play, measure.score):
     app.command()(_command)
 app.add_typer(measure.evaluate, name="evaluate")
 app.add_typer(models.calibrate, name="calibrate")
 app.add_typer(models.train, name="train")
+app.add_typer(attack.attack, name="attack")
+app.add_typer(attack.experiment, name="experiment")
 app.command()(models.export)
 
 

@@ -15,6 +15,7 @@ def convert(
     folder: Annotated[bool, typer.Option("--folder", help="Write a folder of PNG files, not a bag.")] = False,
     split: o.Split = None,
     calibration: o.Calibration = None,
+    topic: o.Topic = None,
     left_topic: o.LeftTopic = None,
     right_topic: o.RightTopic = None,
     max_gap_ms: o.MaxGap = None,
@@ -22,16 +23,19 @@ def convert(
     """Write a source as a rosbag2 (MCAP) on the nodes' topics."""
     from ..messages.frames import message_stream
     from ..sources.bag_writer import write_bag
-    from ..sources.kitti_writer import write_kitti_folder
-    from ..sources.opening import open_stereo
+    from ..sources.folder_writer import write_folder
+    from ..sources.opening import open_either
+    from ..sources.tusimple import labels_of
     from .reading import Reading
 
-    reading = Reading(open_stereo(source, split, calibration, left_topic, right_topic, max_gap_ms))
+    frames = open_either(source, split, calibration, topic, left_topic, right_topic, max_gap_ms)
     if bag.exists():
         raise InputError(f"{bag} exists already; choose another name")
-    count = (
-        write_kitti_folder(bag, reading.readable()) if folder else write_bag(bag, message_stream(reading.readable()))
-    )
+    reading = Reading(frames)
+    if folder:
+        count = write_folder(bag, reading.readable(), labels_of(frames))
+    else:
+        count = write_bag(bag, message_stream(reading.readable()))
     print(f"{count} frames in {bag}")
     reading.finish()
 
@@ -43,6 +47,7 @@ def play(
     wait: Annotated[float, typer.Option(callback=o.between(0, 3600), help="Seconds to wait for a subscriber.")] = 10.0,
     split: o.Split = None,
     calibration: o.Calibration = None,
+    topic: o.Topic = None,
     left_topic: o.LeftTopic = None,
     right_topic: o.RightTopic = None,
     max_gap_ms: o.MaxGap = None,
@@ -52,10 +57,10 @@ def play(
     """Publish a source on the nodes' topics. Arguments after --ros-args go to ROS."""
     from ..messages.frames import message_stream
     from ..ros.environment import prepare_ros
-    from ..sources.opening import open_stereo
+    from ..sources.opening import open_either
     from .reading import Reading
 
-    frames = open_stereo(source, split, calibration, left_topic, right_topic, max_gap_ms)
+    frames = open_either(source, split, calibration, topic, left_topic, right_topic, max_gap_ms)
     prepare_ros()
     from ..ros.player import Player, ros_node
 

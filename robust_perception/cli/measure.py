@@ -51,7 +51,7 @@ def evaluate_stereo(
     from ..sources.opening import open_stereo
     from ..stereo.perception import StereoPerception
     from .reading import Reading
-    from .tables import print_scores, print_table, scores_as_json, share, warn_if_few
+    from .tables import flags_as_json, print_flags, print_scores, scores_as_json, warn_if_few
 
     frames = open_stereo(source, split, calibration, left_topic, right_topic, max_gap_ms)
     perception, entries = (
@@ -67,14 +67,49 @@ def evaluate_stereo(
     scores = found.scores()
     warn_if_few(scores or {})
     if as_json:
-        summary = {"frames": found.frames, "flagged": found.flagged, "reasons": found.reasons}
-        caught = {name: {"frames": len(flags), "flagged": sum(flags)} for name, flags in found.faults.items()}
-        print(json.dumps(summary | {"faults": caught, "ap": scores and scores_as_json(scores)}, indent=1))
+        print(json.dumps(flags_as_json(found.rates) | {"ap": scores and scores_as_json(scores)}, indent=1))
     else:
         if scores:
             print_scores(scores)
-        rows = [("as given", share(found.flagged, found.frames))]
-        rows += [(f"  by {name}", str(count)) for name, count in found.reasons.most_common()]
-        rows += [(name, share(sum(flags), len(flags))) for name, flags in found.faults.items()]
-        print_table(["pairs", "flagged"], rows)
+        print_flags(found.rates)
+    reading.finish()
+
+
+@evaluate.command("lane")
+def evaluate_lane(
+    source: o.Source,
+    model: o.Model = None,
+    split: o.Split = None,
+    epsilon: o.Epsilon = 1.0,
+    kappa: o.Kappa = None,
+    faults: Annotated[bool, typer.Option("--faults", help="Also run each frame with mild changes and faults.")] = False,
+    as_json: o.Json = False,
+    topic: o.Topic = None,
+) -> None:
+    """Accuracy, bounds, the certified share and false alarms. By default on the split val, if there is one."""
+    from ..console import warn
+    from ..lane.card import frame_digest
+    from ..lane.perception import LanePerception
+    from ..scoring.lane_evaluation import LaneEvaluation, usable_frames
+    from ..sources.opening import open_lane
+    from ..sources.tusimple import LaneFolder, default_split, lane_entries
+    from .lane_tables import lane_as_json, print_lane
+    from .reading import Reading
+
+    frames = open_lane(source, split or default_split(source, "val"), topic=topic)
+    perception = LanePerception(model, epsilon=epsilon, kappa=kappa)
+    labelled, skipped = usable_frames(frames.entries if isinstance(frames, LaneFolder) else [])
+    trained_on = set(perception.card.training_frames)
+    if seen := sum(frame_digest(frame.name) in trained_on for frame in labelled):
+        warn(f"the model was trained on {seen} of these {len(labelled)} frames, which flatters it")
+    at_hand = usable_frames(lane_entries(source))[0] if labelled else []
+    training = [frame for frame in at_hand if frame_digest(frame.name) in trained_on]
+    found = LaneEvaluation(perception, {frame.name: frame.lane.center for frame in labelled}, training, faults=faults)
+    reading = Reading(frames)
+    for frame in reading:
+        reading.note(frame.name, found.add(frame).error)
+    if as_json:
+        print(json.dumps(lane_as_json(found, epsilon, skipped), indent=1))
+    else:
+        print_lane(found, epsilon, skipped)
     reading.finish()

@@ -19,10 +19,8 @@ NewModel = Annotated[Path, typer.Option("--out", metavar="MODEL", help="The mode
 FalseAlarms = Annotated[float, typer.Option(callback=o.between(1e-4, 0.5), help="Share of clean frames to flag.")]
 Method = Annotated[str | None, typer.Option(metavar="M", help="Training method.")]
 Init = Annotated[Path | None, typer.Option(metavar="MODEL", help="Start from this model file or checkpoint.")]
-Config = Annotated[Path | None, typer.Option(metavar="FILE", help="Settings, in YAML.")]
 Steps = Annotated[int | None, typer.Option(min=1, help="Steps to train for.")]
 Seed = Annotated[int | None, typer.Option(min=0, max=2**32, help="Seed of the weights and the batches.")]
-TorchDevice = Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda or cuda:N.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue from the checkpoint in --out.")]
 
 
@@ -70,11 +68,45 @@ def calibrate_stereo(
             reading.note(frame.name, verdict.error)
             calibrator.add(frame.left, verdict, scale_only=frame.name in seen)
             card = card if disparity_offset is None else card.with_offset(frame.rig, disparity_offset)
-    reading.finish()
     for other in Reading(KittiFolder(scale_from, "train")) if scale_from else ():
         if isinstance(other, StereoFrame):
             calibrator.add(other.left, perception.process(other).verdict, scale_only=True)
     _save_calibrated(model or SHIPPED_STEREO, calibrator.calibrated(card, source.resolve().name), out)
+    reading.finish()
+
+
+@calibrate.command("lane")
+def calibrate_lane(
+    source: o.Source,
+    out: NewModel,
+    model: o.Model = None,
+    false_alarms: FalseAlarms = 0.02,
+    split: o.Split = None,
+    overwrite: o.Overwrite = False,
+    topic: o.Topic = None,
+) -> None:
+    """Set how unlike the training lanes a frame may be. By default on the split train, if there is one."""
+    from ..calibration import Calibrator
+    from ..lane.card import frame_digest
+    from ..lane.checks import CALIBRATED, FLOORS
+    from ..lane.perception import LanePerception
+    from ..models import SHIPPED_LANE
+    from ..sources.opening import open_lane
+    from ..sources.tusimple import default_split
+    from .reading import Reading
+
+    _check_new(out, overwrite)
+    reading = Reading(open_lane(source, split or default_split(source, "train"), topic=topic))
+    # At epsilon 0 the bounds, which calibration does not set, flag nothing.
+    perception, calibrator = LanePerception(model, epsilon=0), Calibrator(CALIBRATED, false_alarms, FLOORS)
+    trained_on = set(perception.card.training_frames)
+    for frame in reading.readable():
+        if calibrator.wants(frame.stamp_ns):
+            verdict = perception.process(frame).verdict
+            reading.note(frame.name, verdict.error)
+            calibrator.add(frame.image, verdict, scale_only=frame_digest(frame.name) in trained_on)
+    _save_calibrated(model or SHIPPED_LANE, calibrator.calibrated(perception.card, source.resolve().name), out)
+    reading.finish()
 
 
 @train.command("stereo")
@@ -83,10 +115,10 @@ def train_stereo(
     out: o.Out,
     method: Method = None,
     init: Init = None,
-    config: Config = None,
+    config: o.Config = None,
     steps: Steps = None,
     seed: Seed = None,
-    device: TorchDevice = "auto",
+    device: o.TorchDevice = "auto",
     resume: Resume = False,
 ) -> None:
     """Train the stereo detector on a labelled KITTI object folder."""
@@ -97,7 +129,32 @@ def train_stereo(
 
     overrides = {"method": method, "steps": steps, "seed": seed}
     settings = read_settings(StereoSettings, config, overrides, out if resume else None)
-    _print_exported(train_stereo(source, out, settings, init=init, device=device, resume=resume))
+    train_stereo(source, out, settings, init=init, device=device, resume=resume)
+    export(out, out / "stereo.onnx", overwrite=True)
+
+
+@train.command("lane")
+def train_lane(
+    source: o.Source,
+    out: o.Out,
+    method: Method = None,
+    init: Init = None,
+    config: o.Config = None,
+    steps: Steps = None,
+    seed: Seed = None,
+    device: o.TorchDevice = "auto",
+    resume: Resume = False,
+) -> None:
+    """Train the lane network on a TuSimple folder, by the method mse, interval, symbolic or certified."""
+    need_torch()
+    from ..training.lane.settings import LaneSettings
+    from ..training.lane.train import train_lane
+    from ..training.settings import read_settings
+
+    overrides = {"method": method, "steps": steps, "seed": seed}
+    settings = read_settings(LaneSettings, config, overrides, out if resume else None)
+    train_lane(source, out, settings, init=init, device=device, resume=resume)
+    export(out, out / "lane.onnx", overwrite=True)
 
 
 def export(
@@ -108,11 +165,10 @@ def export(
     """Write a checkpoint's averaged weights as a model file."""
     _check_new(model, overwrite)
     need_torch()
-    from ..training.checkpoint import Checkpoint
-    from ..training.stereo.export import export_stereo, stereo_from_checkpoint
+    from ..training.tasks import export_checkpoint
 
-    export_stereo(*stereo_from_checkpoint(Checkpoint.load(checkpoint)), model)
-    _print_exported(model)
+    export_checkpoint(checkpoint, model)
+    print(f"{model}\nIt flags every frame until you run `calibrate` with --model {model}")
 
 
 def need_torch() -> None:
@@ -124,10 +180,6 @@ def need_torch() -> None:
 def _check_new(path: Path, overwrite: bool) -> None:
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists already; choose another name, or add --overwrite")
-
-
-def _print_exported(path: Path) -> None:
-    print(f"{path}\nIt flags every frame until you run `calibrate` with --model {path}")
 
 
 def _save_calibrated(model: Path, card: "Card", out: Path) -> None:

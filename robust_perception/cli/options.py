@@ -44,3 +44,8 @@ MaxGap = Annotated[
     float | None,
     typer.Option(callback=between(0, 1000), help="Largest gap between a pair's stamps in a bag [5]."),
 ]
+Topic = Annotated[str | None, typer.Option("--topic", metavar="TOPIC", help="A bag's images, for the lane.")]
+Epsilon = Annotated[float, typer.Option(metavar="E", callback=between(0, 255), help="In grey levels of 255.")]
+Kappa = Annotated[float | None, typer.Option(callback=between(0, 255), help="Radius of the feature bounds.")]
+Config = Annotated[Path | None, typer.Option(metavar="FILE", help="Training settings, in YAML.")]
+TorchDevice = Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda or cuda:N.")]

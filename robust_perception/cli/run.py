@@ -1,8 +1,10 @@
-"""`stereo`: a source in, a folder of results out."""
+"""`stereo` and `lane`: a source in, a folder of results out."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from . import options as o
 
@@ -33,6 +35,35 @@ def stereo(
     frames = open_stereo(source, split, calibration, left_topic, right_topic, max_gap_ms)
     perception = StereoPerception(model, device=device.value, threads=threads)
     recorder = StereoRecorder(out, str(source), perception.card, overwrite=overwrite, pictures=not no_report)
+    _record(frames, perception.process, recorder, out, no_report)
+
+
+def lane(
+    source: o.Source,
+    out: o.Out,
+    model: o.Model = None,
+    split: o.Split = None,
+    epsilon: o.Epsilon = 1.0,
+    kappa: o.Kappa = None,
+    calibration: o.Calibration = None,
+    height: Annotated[float | None, typer.Option(help="The camera's height in metres, for metres and a path.")] = None,
+    pitch: Annotated[float | None, typer.Option(help="Radians below level; by default taken from the lane.")] = None,
+    no_report: o.NoReport = False,
+    overwrite: o.Overwrite = False,
+    threads: o.Threads = None,
+    topic: o.Topic = None,
+) -> None:
+    """Find the ego lane, with proven bounds and a verdict for each frame."""
+    from ..lane.ground import Mount
+    from ..lane.perception import LanePerception
+    from ..runs.lane import LaneRecorder
+    from ..sources.opening import open_lane
+
+    if pitch is not None and height is None:
+        raise typer.BadParameter("--pitch needs --height")
+    frames = open_lane(source, split, calibration, topic, None if height is None else Mount(height, pitch))
+    perception = LanePerception(model, epsilon=epsilon, kappa=kappa, threads=threads)
+    recorder = LaneRecorder(out, str(source), perception.card, overwrite=overwrite, pictures=not no_report)
     _record(frames, perception.process, recorder, out, no_report)
 
 

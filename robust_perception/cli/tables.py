@@ -1,5 +1,6 @@
 """Printing measurements."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -9,6 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from ..console import warn
+from ..scoring.flag_rates import FlagRates
 from ..scoring.kitti_ap import DIFFICULTIES, METRICS, MIN_IOU, RECALL_POINTS, Scores
 
 ByClass = dict[str, dict[str, Scores]]
@@ -56,3 +58,22 @@ def warn_if_few(scores: ByClass) -> None:
     ]
     if few:
         warn(f"with fewer than {RECALL_POINTS} objects, KITTI's AP cannot reach 100: {', '.join(few)}")
+
+
+def print_summary(figures: dict[str, float], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(figures, indent=1))
+    else:
+        print_table(["", "value"], [(name.replace("_", " "), f"{value:.5g}") for name, value in figures.items()])
+
+
+def flags_as_json(rates: FlagRates) -> dict[str, Any]:
+    changed = {name: {"frames": len(flags), "flagged": sum(flags)} for name, flags in rates.changed.items()}
+    return {"frames": rates.frames, "flagged": rates.flagged, "reasons": rates.reasons, "faults": changed}
+
+
+def print_flags(rates: FlagRates) -> None:
+    rows = [("as given", share(rates.flagged, rates.frames))]
+    rows += [(f"  by {name}", str(count)) for name, count in rates.reasons.most_common()]
+    rows += [(name, share(sum(flags), len(flags))) for name, flags in rates.changed.items()]
+    print_table(["frames", "flagged"], rows)

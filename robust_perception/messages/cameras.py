@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import CalibrationError
+from ..lane.ground import LaneCamera, Mount
 from ..stereo.rig import StereoRig
 from .types import CAMERA_INFO, TRANSFORMS, Message, make, make_header
 
@@ -34,6 +35,11 @@ def rig_from_infos(left: Message, right: Message) -> StereoRig:
     if size != other:
         raise CalibrationError(f"the left CameraInfo is for the image size {size}, and the right for {other}")
     return StereoRig.from_projections(p_left, p_right, size)
+
+
+def lane_camera_from_info(info: Message, mount: Mount) -> LaneCamera:
+    projection, size = projection_from_info(info)
+    return LaneCamera.from_projection(projection, *mount, size)
 
 
 def mount_message(stamp_ns: int, frame_id: str, height: float) -> Message:

@@ -2,8 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from ..errors import InputError
-from ..frames import BadFrame, StereoFrame
+import numpy as np
+
+from ..arrays import Image
+from ..errors import ImageError
+from ..frames import LaneFrame, StereoFrame
+from ..lane.ground import NOMINAL_HEIGHT, LaneCamera
 from ..stereo.rig import StereoRig
 from .cameras import camera_info_message, mount_message
 from .images import image_from_message, image_message
@@ -11,42 +15,49 @@ from .types import Message, make_header, stamp_of
 
 LEFT_IMAGE, RIGHT_IMAGE = "left/image_rect", "right/image_rect"
 LEFT_INFO, RIGHT_INFO = "left/camera_info", "right/camera_info"
+IMAGE_TOPIC, INFO = "image", "camera_info"
 STATIC_TRANSFORMS = "/tf_static"
-_FRAME_ID = "left_camera_optical"
-_CAMERA_HEIGHT = 1.65
-"""KITTI's. It only places the boxes on RViz's grid."""
-_FIRST_STAMP_NS, _PERIOD_NS = 10**9, 100_000_000
+_FIRST_STAMP_NS = 10**9
+_PERIOD_NS = {StereoFrame: 100_000_000, LaneFrame: 50_000_000}
 
 
-def message_stream(frames: Iterable[StereoFrame]) -> Iterator[tuple[int, dict[str, Message]]]:
-    """Each frame's stamp and messages. Frames that have no stamp get those of a 10 Hz camera."""
+def message_stream(frames: Iterable[StereoFrame | LaneFrame]) -> Iterator[tuple[int, dict[str, Message]]]:
+    """Each frame's stamp and messages. Frames without one are stamped at KITTI's 10 Hz or TuSimple's 20 Hz."""
     for index, frame in enumerate(frames):
-        stamp_ns = _FIRST_STAMP_NS + index * _PERIOD_NS if frame.stamp_ns is None else frame.stamp_ns
+        stamp_ns = _FIRST_STAMP_NS + index * _PERIOD_NS[type(frame)] if frame.stamp_ns is None else frame.stamp_ns
         yield stamp_ns, frame_messages(frame, stamp_ns)
 
 
-def frame_messages(frame: StereoFrame, stamp_ns: int) -> dict[str, Message]:
+def frame_messages(frame: StereoFrame | LaneFrame, stamp_ns: int) -> dict[str, Message]:
     """By topic, in the order to send them: the calibration comes before the images."""
-    header = make_header(stamp_ns, _FRAME_ID)
-    return {
-        STATIC_TRANSFORMS: mount_message(stamp_ns, _FRAME_ID, _CAMERA_HEIGHT),
-        LEFT_INFO: camera_info_message(header, frame.rig.p_left, *(frame.rig.size or frame.left.shape[1::-1])),
-        RIGHT_INFO: camera_info_message(header, frame.rig.p_right, *(frame.rig.size or frame.left.shape[1::-1])),
+    header = make_header(stamp_ns, "left_camera_optical" if isinstance(frame, StereoFrame) else "camera_optical")
+    messages = {STATIC_TRANSFORMS: mount_message(stamp_ns, header.frame_id, NOMINAL_HEIGHT)}
+    if isinstance(frame, LaneFrame):
+        if camera := frame.camera:
+            projection = np.array(
+                [[camera.fx, 0, camera.cx, 0], [0, camera.fy, camera.cy, 0], [0, 0, 1, 0]], np.float64
+            )
+            messages[INFO] = camera_info_message(header, projection, *(camera.size or frame.image.shape[1::-1]))
+        return messages | {IMAGE_TOPIC: image_message(header, frame.image)}
+    size = frame.rig.size or frame.left.shape[1::-1]
+    return messages | {
+        LEFT_INFO: camera_info_message(header, frame.rig.p_left, *size),
+        RIGHT_INFO: camera_info_message(header, frame.rig.p_right, *size),
         LEFT_IMAGE: image_message(header, frame.left),
         RIGHT_IMAGE: image_message(header, frame.right),
     }
 
 
-def frame_from_messages(
-    name: str, left: Message, right: Message, rig: StereoRig | InputError
-) -> StereoFrame | BadFrame:
-    """`rig` is an error where the calibration is missing or unusable."""
-    if isinstance(rig, InputError):
-        return BadFrame(name, stamp_of(left), rig)
-    images = []
-    for side, message in (("left", left), ("right", right)):
-        try:
-            images.append(image_from_message(message))
-        except InputError as error:
-            return BadFrame(name, stamp_of(left), type(error)(f"{side} image: {error}"))
-    return StereoFrame(name, stamp_of(left), images[0], images[1], rig)
+def frame_from_messages(name: str, left: Message, right: Message, rig: StereoRig) -> StereoFrame:
+    return StereoFrame(name, stamp_of(left), _side(left, "left"), _side(right, "right"), rig)
+
+
+def lane_frame_from_message(name: str, image: Message, camera: LaneCamera | None) -> LaneFrame:
+    return LaneFrame(name, stamp_of(image), image_from_message(image), camera)
+
+
+def _side(message: Message, side: str) -> Image:
+    try:
+        return image_from_message(message)
+    except ImageError as error:
+        raise ImageError(f"{side} image: {error}") from None

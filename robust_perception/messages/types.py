@@ -16,6 +16,7 @@ CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 MARKERS = "visualization_msgs/msg/MarkerArray"
 DETECTIONS = "vision_msgs/msg/Detection3DArray"
+PATH = "nav_msgs/msg/Path"
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
 
 # The fields of vision_msgs 4, which rosbags does not know.
@@ -52,8 +53,11 @@ def make_header(stamp_ns: int, frame_id: str) -> Message:
 
 
 def stamp_of(message: Message) -> int:
-    stamp = (message.markers[0] if message.__msgtype__ == MARKERS else message).header.stamp
-    return int(stamp.sec) * 10**9 + int(stamp.nanosec)
+    return stamp_of_header((message.markers[0] if message.__msgtype__ == MARKERS else message).header)
+
+
+def stamp_of_header(header: Message) -> int:
+    return int(header.stamp.sec) * 10**9 + int(header.stamp.nanosec)
 
 
 def make_pose(position: Sequence[float] = (0, 0, 0), quaternion: Sequence[float] = (0, 0, 0, 1)) -> Message:

@@ -3,3 +3,4 @@
 from pathlib import Path
 
 SHIPPED_STEREO = Path(__file__).with_name("stereo.onnx")
+SHIPPED_LANE = Path(__file__).with_name("lane.onnx")

@@ -1,7 +1,7 @@
 """What a model file says about itself."""
 
 import json
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import PositiveFloat
 
@@ -42,9 +42,16 @@ class Card(Record):
     def from_metadata(cls: type[C], metadata: dict[str, str], origin: str) -> C:
         try:
             values = json.loads(metadata[CARD_KEY])
+        except (KeyError, ValueError):
+            raise ModelError(f"{origin}: an ONNX file without our model card; make one with `export`") from None
+        return cls.from_values(values, origin)
+
+    @classmethod
+    def from_values(cls: type[C], values: Any, origin: str) -> C:
+        try:
             version, task = int(values["format_version"]), values["task"]
         except (KeyError, TypeError, ValueError):
-            raise ModelError(f"{origin}: an ONNX file without our model card; make one with `export`") from None
+            raise ModelError(f"{origin}: the model card names no format version and task") from None
         if version > FORMAT_VERSION:
             raise ModelError(f"{origin}: model format {version} needs a newer release; this one reads {FORMAT_VERSION}")
         if task != cls.TASK:

@@ -14,6 +14,14 @@ def stereo_node() -> None:
     run_node(StereoNode)
 
 
+def lane_node() -> None:
+    _prepare()
+    from .lane_node import LaneNode
+    from .node import run_node
+
+    run_node(LaneNode)
+
+
 def _prepare() -> None:
     try:
         prepare_ros()

@@ -19,7 +19,8 @@ from rclpy.signals import SignalHandlerOptions
 
 from ..errors import InputError
 from ..messages import verdicts
-from ..messages.types import DIAGNOSTICS, Message, make_header
+from ..messages.types import DIAGNOSTICS, IMAGE, Message, make_header
+from ..models.card import Card
 from ..verdict import Verdict
 from .topics import Inlet, Outlet
 
@@ -35,18 +36,21 @@ class PerceptionNode(ABC, Generic[Job]):
     When frames come faster than that, the oldest waiting ones are dropped and counted.
     """
 
-    def __init__(self, task: str) -> None:
+    def __init__(self, task: str, queue_size: int) -> None:
         self.ros, self._task = Node(f"{task}_node"), task
         self.log = self.ros.get_logger()
         self.model = self.parameter("model", "", "Model file; empty for the shipped one") or None
+        self.calibration = self.parameter("calibration", "", "Calibration file, in place of CameraInfo")
         self.device = self.parameter("device", "auto", "auto, cpu or cuda")
         self.threads = (
             self.parameter("threads", 0, "Threads for inference; 0 for one per core, up to 4", (0, 256)) or None
         )
         self._waiting: deque[tuple[Message, Job]] = deque(
-            maxlen=self.parameter("queue_size", 2, "Frames that may wait", (1, 1000))
+            maxlen=self.parameter("queue_size", queue_size, "Frames that may wait", (1, 1000))
         )
-        self.inlets: list[Inlet] = []
+        self._inlets: list[Inlet] = []
+        self._images: list[Inlet] = []
+        self.debug = Outlet(self.ros, f"{task}/debug_image", IMAGE, depth=1)
         self._verdicts = Outlet(self.ros, f"{task}/verdict", DIAGNOSTICS, depth=100)
         self._health = Outlet(self.ros, "/diagnostics", DIAGNOSTICS)
         self._wake, self._stopping = threading.Condition(), False
@@ -57,13 +61,20 @@ class PerceptionNode(ABC, Generic[Job]):
     def process(self, header: Message, job: Job) -> None:
         """Publish the frame's results and its verdict."""
 
-    @abstractmethod
     def explain_silence(self) -> str:
-        """Why no frame has come out lately."""
+        """Why no frame has come out lately, if that is known."""
+        silent = [inlet.topic for inlet in self._images if time.monotonic() - inlet.heard > _SILENCE_SECONDS / 2]
+        return f"no images on {' and '.join(silent)}" if silent else ""
 
-    @abstractmethod
     def health(self) -> dict[str, object]:
-        """Values for /diagnostics."""
+        """More values for /diagnostics."""
+        return {}
+
+    def start(self, infos: list[Inlet], images: list[Inlet], card: Card, device: str) -> None:
+        self._inlets, self._images, self.device = infos + images, images, device
+        self.log.info(f"ready on {device}, for {' and '.join(inlet.topic for inlet in images)}")
+        if card.calibration is None:
+            self.log.warning("the model is not calibrated, so every frame is flagged; run `calibrate` on it")
 
     def parameter(
         self, name: str, default: Value, description: str, limits: tuple[float, float] | None = None
@@ -79,14 +90,15 @@ class PerceptionNode(ABC, Generic[Job]):
             raise InputError(f"the parameter {name} is {value!r}; it must be a {type(default).__name__} {constraints}")
         return type(default)(value)
 
-    def result_outlet(self, name: str, kind: str) -> Callable[[Message, bool], None]:
+    def result_outlet(self, name: str, kind: str) -> Callable[[Callable[[], Message], bool], None]:
         """Sends a result on its topic and, if its frame is trusted, on the `trusted` topic beside it."""
         every, trusted = (Outlet(self.ros, f"{self._task}/{name}{suffix}", kind) for suffix in ("", "/trusted"))
 
-        def send(message: Message, is_trusted: bool) -> None:
-            if is_trusted:
-                trusted.send(message)
-            every.send(message)
+        def send(build: Callable[[], Message], is_trusted: bool) -> None:
+            if outlets := [outlet for outlet in [trusted] * is_trusted + [every] if outlet.has_listeners]:
+                message = build()
+                for outlet in outlets:
+                    outlet.send(message)
 
         return send
 
@@ -137,7 +149,7 @@ class PerceptionNode(ABC, Generic[Job]):
                 self.send_verdict(header, Verdict(error=InputError(f"internal error: {error!r}")), {})
 
     def _follow_publishers(self) -> None:
-        for inlet in self.inlets:
+        for inlet in self._inlets:
             inlet.follow_publishers()
 
     def _report_health(self) -> None:
@@ -147,7 +159,13 @@ class PerceptionNode(ABC, Generic[Job]):
             self.log.warning(text, throttle_duration_sec=10)
         elif not self._frames:
             level, text = verdicts.WARN, "waiting for the first frame"
-        values = {"frames": self._frames, "flagged": self._flagged, "dropped": self._dropped, **self.health()}
+        values = {
+            "frames": self._frames,
+            "flagged": self._flagged,
+            "dropped": self._dropped,
+            "device": self.device,
+            **self.health(),
+        }
         header = make_header(self.ros.get_clock().now().nanoseconds, "")
         self._health.send(verdicts.status_message(header, self.ros.get_fully_qualified_name(), level, text, values))
 

@@ -6,16 +6,19 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 
 import rclpy
 from rclpy.node import Node
 
 from ..errors import InputError
-from ..frames import StereoFrame
+from ..frames import LaneFrame, StereoFrame
+from ..lane.ground import LaneCamera
+from ..lane.result import LaneResult
 from ..messages.detections import objects_from_markers
 from ..messages.frames import frame_messages
+from ..messages.lanes import result_from_messages
 from ..messages.types import DIAGNOSTICS, MARKERS, Message, stamp_of
 from ..messages.verdicts import values_of, verdict_from_message
 from ..stereo.result import StereoResult
@@ -33,7 +36,7 @@ class Probe:
         for topic, kind in outputs.items():
             Inlet(node, topic, kind, partial(self._latest.__setitem__, topic))
 
-    def exchange(self, frame: StereoFrame) -> list[Message]:
+    def exchange(self, frame: StereoFrame | LaneFrame) -> list[Message]:
         """Publish a stamped frame, and return the node's answer on each output topic."""
         assert frame.stamp_ns is not None
         self._latest.clear()
@@ -48,19 +51,18 @@ class Probe:
         return [self._latest[topic] for topic in self._topics]
 
 
-@contextmanager
-def probe(executable: str, outputs: Mapping[str, str]) -> Iterator[Probe]:
-    """Start one of our nodes. `outputs` gives the type of each topic to wait for.
-
-    It stays on this machine and in a namespace of its own, so that no robot mistakes it for a camera.
-    """
+def probe_node() -> AbstractContextManager[Node]:
+    """It stays on this machine and in a namespace of its own, so that no robot mistakes it for a camera."""
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    arguments = ["--ros-args", "-r", f"__ns:=/probe_{os.getpid()}"]
+    return ros_node("probe", ["--ros-args", "-r", f"__ns:=/probe_{os.getpid()}"])
+
+
+@contextmanager
+def probe(node: Node, executable: str, outputs: Mapping[str, str], *parameters: str) -> Iterator[Probe]:
+    """Start one of our nodes beside `node`. `outputs` gives the type of each topic to wait for."""
     code = f"from {__package__}.executables import {executable}; {executable}()"
-    with (
-        ros_node("probe", arguments) as node,
-        subprocess.Popen([sys.executable, "-c", code, *arguments]) as process,
-    ):
+    arguments = ["--ros-args", "-r", f"__ns:={node.get_namespace()}", *(part for p in parameters for part in ("-p", p))]
+    with subprocess.Popen([sys.executable, "-c", code, *arguments]) as process:
         try:
             yield Probe(node, process, outputs)
         finally:
@@ -68,14 +70,20 @@ def probe(executable: str, outputs: Mapping[str, str]) -> Iterator[Probe]:
 
 
 @contextmanager
-def stereo_over_ros() -> Iterator[Callable[[StereoFrame], StereoResult]]:
-    with probe("stereo_node", {"stereo/verdict": DIAGNOSTICS, "stereo/markers": MARKERS}) as node:
+def stereo_over_ros(node: Node) -> Iterator[Callable[[StereoFrame], StereoResult]]:
+    with probe(node, "stereo_node", {"stereo/verdict": DIAGNOSTICS, "stereo/markers": MARKERS}) as stereo:
 
         def process(frame: StereoFrame) -> StereoResult:
-            verdict, markers = node.exchange(frame)
-            objects = objects_from_markers(markers, frame.rig)
-            return StereoResult(
-                verdict_from_message(verdict), objects, objects, float(values_of(verdict)["latency_ms"])
-            )
+            verdict, markers = stereo.exchange(frame)
+            objects, latency_ms = objects_from_markers(markers, frame.rig), float(values_of(verdict)["latency_ms"])
+            return StereoResult(verdict_from_message(verdict), objects, objects, latency_ms)
 
         yield process
+
+
+@contextmanager
+def lane_over_ros(node: Node, camera: LaneCamera | None) -> Iterator[Callable[[LaneFrame], LaneResult]]:
+    mount = {"camera_height": camera.height, "camera_pitch": camera.pitch} if camera else {}
+    parameters = (f"{name}:={value}" for name, value in mount.items() if value is not None)
+    with probe(node, "lane_node", {"lane/verdict": DIAGNOSTICS, "lane/affordances": DIAGNOSTICS}, *parameters) as lane:
+        yield lambda frame: result_from_messages(*lane.exchange(frame))

@@ -1,6 +1,8 @@
 """Publishing and subscribing with serialised messages."""
 
-from collections.abc import Callable
+import math
+import time
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -11,10 +13,11 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from ..errors import InputError
+from ..errors import CalibrationError, InputError
 from ..messages.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, Message, deserialise, serialise
 
 _DEPTH = 10
+_INFO_GRACE_SECONDS = 0.3
 
 
 def ros_type(kind: str) -> Any:
@@ -58,6 +61,8 @@ class Inlet:
         self.topic: str = node.resolve_topic_name(topic)
         self._subscription: Any = None
         self._setting: tuple[str, str, bool, bool] | None = None
+        self.heard = -math.inf
+        """When the last message came, on the monotonic clock."""
         self._subscribe(self.topic, kind, True, False)
 
     def follow_publishers(self) -> None:
@@ -90,9 +95,32 @@ class Inlet:
         )
 
     def _on_data(self, kind: str, data: bytes) -> None:
+        self.heard = time.monotonic()
         try:
             message = deserialise(data, kind)
         except InputError as error:
             self._node.get_logger().error(f"{self.topic}: {error}", throttle_duration_sec=5)
         else:
             self._receive(message)
+
+
+class CameraInfos:
+    """The latest CameraInfo on each topic, however old: many drivers send it only once."""
+
+    def __init__(self, node: Node, topics: Sequence[str]) -> None:
+        self._infos: list[Message | None] = [None] * len(topics)
+        self.inlets = [
+            Inlet(node, topic, CAMERA_INFO, partial(self._infos.__setitem__, index))
+            for index, topic in enumerate(topics)
+        ]
+        self._grace = _INFO_GRACE_SECONDS
+
+    def latest(self) -> list[Message]:
+        """The first call waits a moment, since the first images may overtake their CameraInfo."""
+        deadline, self._grace = time.monotonic() + self._grace, 0
+        while silent := [inlet.topic for inlet, info in zip(self.inlets, self._infos, strict=True) if info is None]:
+            if time.monotonic() >= deadline:
+                topics = " and ".join(silent)
+                raise CalibrationError(f"no CameraInfo on {topics}; publish it, or set the parameter calibration")
+            time.sleep(0.005)
+        return list(self._infos)

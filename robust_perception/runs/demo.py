@@ -5,39 +5,50 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ..console import progress_bar
-from ..frames import StereoFrame
-from ..models import SHIPPED_STEREO
-from ..models.session import ModelFile
+from ..frames import LaneFrame, StereoFrame
+from ..lane.perception import LanePerception
+from ..lane.result import LaneResult
 from ..report.page import write_report
-from ..sources.rendered import RenderedDrive
-from ..stereo.card import StereoCard
+from ..sources.rendered import RenderedDrive, RenderedLaneDrive
+from ..sources.rendered.lane_drive import CAMERA
 from ..stereo.perception import StereoPerception
 from ..stereo.result import StereoResult
 from .folder import REPORT, Manifest
+from .lane import LaneRecorder
 from .stereo import StereoRecorder
 
 FRAMES, SEED = 60, 3
 STEREO_FAULTS = {14: "dark", 23: "rows_apart", 24: "rows_apart", 37: "swapped", 48: "identical"}
+LANE_FAULTS = {18: "blurred", 31: "upside_down", 44: "blank"}
 _SOURCE = "the rendered drive, with some frames faulted"
 
 
 def run_demo(out: Path, ros: bool) -> list[str]:
     """Returns a summary of each part, then the report's path. Only an earlier demo is overwritten."""
-    earlier = Manifest.find(out)
-    overwrite = earlier is not None and earlier.source == _SOURCE
-    with ExitStack() as stack, progress_bar() as progress:
-        stereo: Callable[[StereoFrame], StereoResult]
+    stereo, lane = StereoPerception(), LanePerception()
+    run_stereo: Callable[[StereoFrame], StereoResult] = stereo.process
+    run_lane: Callable[[LaneFrame], LaneResult] = lane.process
+    with ExitStack() as stack:
         if ros:
             from ..ros.environment import prepare_ros
 
             prepare_ros()
-            from ..ros.probe import stereo_over_ros
+            from ..ros.probe import lane_over_ros, probe_node, stereo_over_ros
 
-            stereo = stack.enter_context(stereo_over_ros())
-        else:
-            stereo = StereoPerception().process
-        recorder = StereoRecorder(out, _SOURCE, ModelFile(SHIPPED_STEREO, StereoCard, "cpu").card, overwrite=overwrite)
-        for frame in progress.track(RenderedDrive(FRAMES, SEED, STEREO_FAULTS), description="stereo"):
-            recorder.add(frame, stereo(frame))
-    write_report(out / REPORT, [recorder.section])
-    return [recorder.section.summary, str((out / REPORT).resolve())]
+            node = stack.enter_context(probe_node())
+            run_stereo = stack.enter_context(stereo_over_ros(node))
+            run_lane = stack.enter_context(lane_over_ros(node, CAMERA))
+        pairs = StereoRecorder(out, _SOURCE, stereo.card, overwrite=_holds_a_demo(out))
+        lanes = LaneRecorder(out / "lane", _SOURCE, lane.card, overwrite=_holds_a_demo(out / "lane"))
+        progress = stack.enter_context(progress_bar())
+        for pair in progress.track(RenderedDrive(FRAMES, SEED, STEREO_FAULTS), description="stereo"):
+            pairs.add(pair, run_stereo(pair))
+        for frame in progress.track(RenderedLaneDrive(FRAMES, SEED, LANE_FAULTS), description="lane"):
+            lanes.add(frame, run_lane(frame))
+    write_report(out / REPORT, [pairs.section, lanes.section])
+    return [pairs.section.summary, lanes.section.summary, str((out / REPORT).resolve())]
+
+
+def _holds_a_demo(folder: Path) -> bool:
+    earlier = Manifest.find(folder)
+    return earlier is not None and earlier.source == _SOURCE

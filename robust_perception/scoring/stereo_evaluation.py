@@ -1,6 +1,6 @@
 """`evaluate stereo`: accuracy where there are labels, false alarms, and faults caught."""
 
-from collections import Counter, deque
+from collections import deque
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -15,6 +15,7 @@ from ..sources.kitti_labels import KittiObject, read_objects
 from ..sources.stereo_faults import STEREO_FAULTS
 from ..stereo.perception import StereoPerception
 from ..verdict import Verdict
+from .flag_rates import FlagRates
 from .kitti_ap import Scores, average_precision
 
 _SCENE_GAP = 10
@@ -25,10 +26,7 @@ class StereoEvaluation:
 
     def __init__(self, perception: StereoPerception, labels: dict[str, Path], *, faults: bool, grey: bool) -> None:
         self._perception, self._labels, self._with_faults, self._grey = perception, labels, faults, grey
-        self.frames = self.flagged = 0
-        self.reasons: Counter[str] = Counter()
-        self.faults: dict[str, list[bool]] = {}
-        """For each fault, whether each frame with it was flagged."""
+        self.rates = FlagRates()
         self._truth: list[list[KittiObject]] = []
         self._found: list[list[KittiObject]] = []
         self._earlier: deque[Image] = deque(maxlen=_SCENE_GAP)
@@ -41,8 +39,7 @@ class StereoEvaluation:
             self._truth.append(read_objects(self._labels[frame.name]))
             self._found.append(kitti_objects(frame, result))
         if isinstance(frame, StereoFrame) and result.processed:
-            self.frames, self.flagged = self.frames + 1, self.flagged + (not result.verdict.trusted)
-            self.reasons.update(result.verdict.reasons)
+            self.rates.add(result.verdict)
             if self._with_faults:
                 self._try_faults(frame)
         return result.verdict
@@ -59,7 +56,7 @@ class StereoEvaluation:
             )
         self._earlier.append(frame.right)
         for name, pair in pairs.items():
-            self.faults.setdefault(name, []).append(not self._perception(*pair, frame.rig).verdict.trusted)
+            self.rates.changed[name].append(not self._perception(*pair, frame.rig).verdict.trusted)
 
 
 def _grey(image: Image) -> Image:

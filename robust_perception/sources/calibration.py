@@ -3,9 +3,12 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import yaml
 
+from ..arrays import Floats
 from ..errors import CalibrationError
+from ..lane.ground import LaneCamera, Mount
 from ..stereo.rig import StereoRig
 from .text import read_lines, read_text
 
@@ -23,6 +26,18 @@ def read_rig(path: Path, cameras: tuple[int, int] = (2, 3)) -> StereoRig:
         return _kitti_rig(path, cameras)
     except CalibrationError as error:
         raise CalibrationError(f"{path}: {error}") from None
+
+
+def read_lane_camera(path: Path, mount: Mount) -> LaneCamera:
+    """From a ROS camera YAML, or the left camera of a KITTI calibration file."""
+    if path.suffix.lower() not in _YAML:
+        rig = read_rig(path)
+        return LaneCamera.from_projection(rig.p_left, *mount, rig.size)
+    try:
+        projection, size = _ros_camera({path.stem: path}, path.stem)
+    except CalibrationError as error:
+        raise CalibrationError(f"{path}: {error}") from None
+    return LaneCamera.from_projection(projection, *mount, size)
 
 
 def write_rig(path: Path, rig: StereoRig) -> None:
@@ -71,16 +86,16 @@ def _ros_rig(path: Path) -> StereoRig:
     return StereoRig.from_projections(left, right, size)
 
 
-def _ros_camera(files: dict[str, Path], stem: str) -> tuple[list[float], tuple[int, int]]:
+def _ros_camera(files: dict[str, Path], stem: str) -> tuple[Floats, tuple[int, int]]:
     if stem not in files:
         raise CalibrationError(f"{stem}.yaml is missing")
     text = read_text(files[stem])
     try:
         camera = yaml.safe_load(text)
-        projection = [float(value) for value in camera["projection_matrix"]["data"]]
+        projection = np.array(camera["projection_matrix"]["data"], np.float64).reshape(3, 4)
         return projection, (int(camera["image_width"]), int(camera["image_height"]))
     except KeyError as error:
         raise CalibrationError(f"the key {error.args[0]} is missing from {files[stem].name}") from None
-    except (yaml.YAMLError, TypeError, ValueError) as error:
+    except (yaml.YAMLError, TypeError, ValueError, OverflowError) as error:
         cause = " ".join(str(error).split())
         raise CalibrationError(f"{files[stem].name} is no ROS camera YAML ({cause})") from None

@@ -1,13 +1,19 @@
 """Recognising a SOURCE by its content."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..errors import InputError
-from ..frames import StereoFrame
+from ..errors import CalibrationError, InputError
+from ..frames import LaneFrame, StereoFrame
+from ..lane.ground import NOMINAL_HEIGHT, Mount
 from .base import Source
-from .calibration import read_rig
+from .calibration import read_lane_camera, read_rig
 from .kitti import KittiFolder, find_layout
 from .pairing import MAX_GAP_MS
+from .tusimple import LaneFolder, lane_entries
+
+if TYPE_CHECKING:
+    from .bag import Bag
 
 _BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 
@@ -20,28 +26,69 @@ def open_stereo(
     right_topic: str | None = None,
     max_gap_ms: float | None = None,
 ) -> Source[StereoFrame]:
-    if files := bag_files(path):
-        # Building the message types takes a third of a second, which folders can do without.
-        from .bag import Bag
+    if bag := _open_bag(path, split):
         from .stereo_bag import StereoBag
 
-        if split:
-            raise InputError(f"{path} is a bag, and has no splits")
         rig = read_rig(calibration) if calibration else None
-        return StereoBag(
-            Bag(path, files), rig, left_topic, right_topic, MAX_GAP_MS if max_gap_ms is None else max_gap_ms
-        )
+        return StereoBag(bag, rig, left_topic, right_topic, MAX_GAP_MS if max_gap_ms is None else max_gap_ms)
     if path.is_dir() and find_layout(path):
         return KittiFolder(path, split, calibration)
     raise InputError(f"{path}: neither a bag nor a KITTI folder (one with image_2 or image_02 in it)")
 
 
-def bag_files(path: Path) -> list[Path]:
-    """What to give to rosbags; nothing if `path` is no bag."""
+def open_lane(
+    path: Path,
+    split: str | None = None,
+    calibration: Path | None = None,
+    topic: str | None = None,
+    mount: Mount | None = None,
+) -> Source[LaneFrame]:
+    """With a `mount`, the frames have a camera: from `calibration`, or from a bag's CameraInfo."""
+    if calibration and not mount:
+        raise CalibrationError("metres need the camera's height as well as its calibration; give --height")
+    camera = read_lane_camera(calibration, mount) if calibration and mount else None
+    if bag := _open_bag(path, split):
+        from .lane_bag import LaneBag
+
+        return LaneBag(bag, topic, camera, mount)
+    if mount and not camera:
+        raise CalibrationError("metres need the camera's calibration as well as its height; give --calibration")
+    if entries := lane_entries(path, split):
+        return LaneFolder(entries, camera)
+    raise InputError(f"{path}: neither a bag, a TuSimple folder nor a folder of images")
+
+
+def open_either(
+    path: Path,
+    split: str | None,
+    calibration: Path | None,
+    topic: str | None,
+    left_topic: str | None,
+    right_topic: str | None,
+    max_gap_ms: float | None,
+) -> Source[StereoFrame | LaneFrame]:
+    """Pairs where the source holds them, and single frames otherwise."""
+    bag = _open_bag(path, split)
+    paired = len(bag.cameras) > 1 and not topic if bag else path.is_dir() and find_layout(path)
+    if paired or left_topic or right_topic:
+        return open_stereo(path, split, calibration, left_topic, right_topic, max_gap_ms)
+    # Only the calibration is passed on; the lane node takes the height as a parameter.
+    has_camera = calibration or (bag and bag.cameras and bag.info_topic(bag.image_topic(topic or bag.cameras[0])))
+    return open_lane(path, split, calibration, topic, Mount(NOMINAL_HEIGHT) if has_camera else None)
+
+
+def _open_bag(path: Path, split: str | None) -> "Bag | None":
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if path.name == "metadata.yaml":
         path = path.parent
     if (path / "metadata.yaml").is_file() or (path.is_file() and path.suffix in _BAG_SUFFIXES):
-        return [path]
-    return sorted(file for file in path.glob("[!.]*") if file.suffix in _BAG_SUFFIXES[1:])
+        files = [path]
+    elif not (files := sorted(file for file in path.glob("[!.]*") if file.suffix in _BAG_SUFFIXES[1:])):
+        return None
+    if split:
+        raise InputError(f"{path} is a bag, and has no splits")
+    # Building the message types takes a third of a second, which folders can do without.
+    from .bag import Bag
+
+    return Bag(path, files)

@@ -42,12 +42,11 @@ class StereoBag:
             if topic in infos:
                 infos[topic] = message
             elif pair := pairer.add(self._images.index(topic), stamp_of(message), message):
-                rig: StereoRig | InputError
+                name = f"{pairer.pairs - 1:06d}"
                 try:
-                    rig = self._rig or rig_from_infos(*infos.values())
-                except CalibrationError as error:
-                    rig = error
-                yield frame_from_messages(f"{pairer.pairs - 1:06d}", *pair, rig)
+                    yield frame_from_messages(name, *pair, self._rig or rig_from_infos(*infos.values()))
+                except InputError as error:
+                    yield BadFrame(name, stamp_of(pair[0]), error)
         if not pairer.pairs:
             raise InputError(f"{self._bag.path}: {pairer.describe('--max-gap-ms')}")
         if pairer.unpaired:

@@ -23,5 +23,5 @@ MEANINGS = {
     "row_offset": "Rows by which the views are out of line",
     "too_many_objects": "Score of the best object that there was no room for",
     "frozen_view": "One view repeats while the other moves on",
-    "frozen_pair": "Seconds for which both views have repeated",
+    "frozen_stream": "Seconds for which both views have repeated",
 }

@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Image
 from ..errors import ImageError, InputError, ModelError
 from ..frames import BadFrame, StereoFrame
+from ..freeze import FreezeWatch
 from ..images import as_bgr
 from ..models import SHIPPED_STEREO
 from ..models.session import Model, ModelFile
@@ -17,7 +18,6 @@ from ..verdict import Check, Verdict
 from .card import StereoCard
 from .checks import FIXED_TOLERANCES
 from .decode import decode, usable_range
-from .freeze import FreezeWatch
 from .image_checks import measure_pair
 from .result import StereoResult
 from .rig import StereoRig

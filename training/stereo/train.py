@@ -10,9 +10,9 @@ from ...errors import InputError
 from ...models import SHIPPED_STEREO
 from ...models.session import ModelFile
 from ...scoring.kitti_ap import average_precision
+from ...sources.folder_writer import write_kitti_frame
 from ...sources.kitti import KittiEntry, KittiFolder, find_split
 from ...sources.kitti_labels import KittiObject, read_objects
-from ...sources.kitti_writer import write_kitti_frame
 from ...sources.rendered import RenderedDrive
 from ...stereo.card import StereoCard
 from ...stereo.perception import StereoPerception
@@ -20,7 +20,7 @@ from ..export import TorchModel
 from ..hardware import choose_device, has_fast_bfloat16
 from ..loop import Job, check_run_folder, fit
 from .batches import Batch, Batches, Corpus
-from .export import export_stereo, load_stereo
+from .export import load_stereo
 from .losses import detection_loss
 from .network import StereoNetwork
 from .settings import StereoSettings
@@ -32,8 +32,8 @@ _FRAMES_PER_STREET = 6
 
 def train_stereo(
     source: Path, out: Path, settings: StereoSettings, *, init: Path | None, device: str, resume: bool
-) -> Path:
-    """Train on the split `train`, or on every labelled frame, and validate on `val`. Returns the model file."""
+) -> None:
+    """Train on the split `train`, or on every labelled frame, and validate on `val`."""
     check_run_folder(out, resume)
     target = choose_device(device)
     folder, entries, validation = _frames(source, settings)
@@ -62,8 +62,6 @@ def train_stereo(
     batches = Batches(corpora, settings)
     job = Job(network, batches, loss, validate, settings, card.model_dump(mode="json"), slow=("branch.stages",))
     fit(job, out, target, resume)
-    export_stereo(*load_stereo(out), out / "stereo.onnx")
-    return out / "stereo.onnx"
 
 
 def _frames(source: Path, settings: StereoSettings) -> tuple[KittiFolder, list[KittiEntry], list[KittiEntry]]:

@@ -58,6 +58,15 @@ class Road:
         haze = (1 - np.exp((25 - depth[far]) / 420))[..., None]
         canvas.image[rows[far]] = canvas.image[rows[far]] * (1 - haze) + haze * np.array(HAZE, np.float32)
 
+    def marking_columns(self, canvas: Canvas, rows: Floats) -> Floats:
+        """(markings, rows): where each painted line crosses these rows of the picture."""
+        lens, (x0, y0, z0) = canvas.lens, canvas.position
+        depth, right = -y0 * lens.focal / (rows - lens.cy), np.zeros((len(self.markings), len(rows)))
+        cos, sin = math.cos(canvas.yaw), math.sin(canvas.yaw)
+        for _ in range(4):
+            right = (self.middle(z0 + depth * cos - right * sin) + self.markings[:, None] - x0 - depth * sin) / cos
+        return np.asarray(lens.cx + lens.focal * right / depth)
+
     def _surface(self, rng: np.random.Generator) -> np.typing.NDArray[np.uint8]:
         offset = (np.arange(_COLUMNS) + 0.5) * (2 * _HALF_WIDTH / _COLUMNS) - _HALF_WIDTH
         z = np.arange(_ROWS)[:, None] * (_PERIOD / _ROWS)

@@ -1,16 +1,17 @@
-"""Writing frames in KITTI's object layout."""
+"""Writing frames, losslessly, as a folder that is again a source."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ..frames import StereoFrame
+from ..frames import LaneFrame, StereoFrame
 from ..images import write_image
 from .calibration import write_rig
 from .kitti_labels import KittiObject, write_objects
+from .tusimple_labels import Label
 
 
 def write_kitti_frame(root: Path, frame: StereoFrame, labels: Iterable[KittiObject] | None = None) -> None:
-    """Losslessly, so that `root` is again a source."""
+    """In KITTI's object layout."""
     write_image(root / "image_2" / f"{frame.name}.png", frame.left)
     write_image(root / "image_3" / f"{frame.name}.png", frame.right)
     (root / "calib").mkdir(exist_ok=True)
@@ -19,11 +20,22 @@ def write_kitti_frame(root: Path, frame: StereoFrame, labels: Iterable[KittiObje
         write_objects(root / "label_2" / f"{frame.name}.txt", labels)
 
 
-def write_kitti_folder(root: Path, frames: Iterable[StereoFrame]) -> int:
+def write_lane_frame(root: Path, frame: LaneFrame, label: Label | None = None) -> None:
+    """A labelled frame keeps its `raw_file`, though its image is a PNG."""
+    write_image(root / (Path(frame.name).with_suffix(".png") if label else f"{frame.name}.png"), frame.image)
+    if label:
+        with (root / "labels.json").open("a", encoding="utf-8") as lines:
+            print(label.to_json(), file=lines)
+
+
+def write_folder(root: Path, frames: Iterable[StereoFrame | LaneFrame], labels: Mapping[str, Label]) -> int:
     """With `times.txt` for the frames of a recording. Returns the number of frames."""
     count = 0
     for frame in frames:
-        write_kitti_frame(root, frame)
+        if isinstance(frame, StereoFrame):
+            write_kitti_frame(root, frame)
+        else:
+            write_lane_frame(root, frame, labels.get(frame.name))
         count += 1
         if frame.stamp_ns is not None:
             with (root / "times.txt").open("a", encoding="utf-8") as times:

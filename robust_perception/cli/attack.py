@@ -1,0 +1,70 @@
+"""`attack` and `experiment`."""
+
+from enum import Enum
+from typing import Annotated
+
+import typer
+
+from . import options as o
+from .models import need_torch
+
+attack = typer.Typer(help="Attack a model, and write the attacked frames.")
+experiment = typer.Typer(help="Repeat a paper's experiment.")
+
+
+class LaneAttack(str, Enum):
+    fgsm = "fgsm"
+    pgd = "pgd"
+    corners = "corners"
+
+
+@attack.command("lane")
+def attack_lane(
+    source: o.Source,
+    out: o.Out,
+    epsilon: o.Epsilon,
+    kind: Annotated[LaneAttack, typer.Option("--attack", help="corners tries random corners of the box.")],
+    steps: Annotated[int, typer.Option(min=1, help="PGD steps, or corners to try.")] = 100,
+    restarts: Annotated[int, typer.Option(min=1, help="PGD runs in each direction.")] = 2,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, help="Seed of the random starts.")] = 0,
+    model: o.Model = None,
+    split: o.Split = None,
+    topic: o.Topic = None,
+    as_json: o.Json = False,
+) -> None:
+    """Move the lane's centre as far as possible, and check that it stays inside the clean frame's bounds."""
+    need_torch()
+    from ..models import SHIPPED_LANE
+    from ..sources.opening import open_lane
+    from ..sources.tusimple import labels_of
+    from ..training.lane.attack_run import AttackRun
+    from .reading import Reading
+    from .tables import print_summary
+
+    frames = open_lane(source, split, topic=topic)
+    run = AttackRun(model or SHIPPED_LANE, out, kind.value, epsilon, steps, restarts, seed)
+    labels, reading = labels_of(frames), Reading(frames)
+    for frame in reading.readable():
+        reading.note(frame.name, run.add(frame, labels.get(frame.name)).error)
+    print_summary(run.summary(), as_json)
+    reading.finish()
+
+
+@experiment.command("lane")
+def experiment_lane(
+    source: o.Source,
+    out: o.Out,
+    seeds: Annotated[int, typer.Option(min=1, help="Models to train.")] = 5,
+    steps: Annotated[int, typer.Option(min=2, help="Plain steps; robust training adds half as many.")] = 800,
+    config: o.Config = None,
+    model: o.Model = None,
+    device: o.TorchDevice = "auto",
+) -> None:
+    """The smallest FGSM step that moves each frame 80 px, before and after robust training. It resumes by itself."""
+    need_torch()
+    from ..models import SHIPPED_LANE
+    from ..training.lane.experiment import run_experiment
+    from .tables import print_table
+
+    print_table(*run_experiment(source, out, seeds, steps, config, model or SHIPPED_LANE, device))
+    print(out / "fgsm.png")

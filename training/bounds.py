@@ -1,0 +1,118 @@
+"""Interval bound propagation, with one rule for each kind of layer.
+
+With `roundoff` set to the unit roundoff u of the float type, the bounds hold for the network as
+floats compute it, although they are computed in floats themselves. docs/lane.md has the derivation.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+FLOAT32_ROUNDOFF = 2.0**-24
+_EXP_ULPS = 512
+"""Allowed for the error of `exp`. ONNX Runtime's and torch's are within a few."""
+
+
+@dataclass(frozen=True)
+class Interval:
+    """Elementwise bounds, as centre and radius: affine layers then cost two products."""
+
+    centre: Tensor
+    radius: Tensor
+
+    @classmethod
+    def between(cls, lower: Tensor, upper: Tensor) -> "Interval":
+        return cls((upper + lower) * 0.5, (upper - lower) * 0.5)
+
+    def __getitem__(self, index: Any) -> "Interval":
+        return Interval(self.centre[index], self.radius[index])
+
+    @property
+    def lower(self) -> Tensor:
+        return self.centre - self.radius
+
+    @property
+    def upper(self) -> Tensor:
+        return self.centre + self.radius
+
+    def widened(self, share: float) -> "Interval":
+        """By this share of the largest magnitude inside."""
+        if not share:
+            return self
+        return Interval(self.centre, self.radius * (1 + share) + self.centre.abs() * share)
+
+
+class SoftArgmax(nn.Module):
+    """(N, lines, 1, places) logits to each line's expected place, from 0 up. It learns a prior over places."""
+
+    LIMIT = 40.0
+    """Logits are clamped to this, so that `exp` needs no shift and no sum can overflow or vanish."""
+
+    def __init__(self, lines: int, places: int) -> None:
+        super().__init__()
+        self.prior = nn.Parameter(torch.zeros(lines, places))
+        self.places = nn.Buffer(torch.arange(float(places)))
+        before = (self.places[:, None] < torch.arange(places + 1)).float()
+        # One product gives, for every cut, the moment and the mass of the places on one side of it.
+        self.before = nn.Buffer(torch.cat([before * self.places[:, None], before], dim=1), persistent=False)
+        self.after = nn.Buffer(torch.cat([(1 - before) * self.places[:, None], 1 - before], dim=1), persistent=False)
+
+    def logits(self, scores: Tensor) -> Tensor:
+        return (scores[:, :, 0] + self.prior).clamp(-self.LIMIT, self.LIMIT)
+
+    def forward(self, scores: Tensor) -> Tensor:
+        weights = self.logits(scores).exp()
+        return (weights * self.places).sum(-1) / weights.sum(-1)
+
+
+def propagate(layers: Iterable[nn.Module], bounds: Interval, roundoff: float = 0.0) -> Interval:
+    for layer in layers:
+        rule = next((rule for kind, rule in _RULES.items() if isinstance(layer, kind)), None)
+        if rule is None:
+            raise TypeError(f"no bound rule for the layer {type(layer).__name__}")
+        bounds = rule(layer, bounds, roundoff)
+    return bounds
+
+
+def _affine(apply: Callable[..., Tensor], layer: nn.Linear | nn.Conv2d, bounds: Interval, roundoff: float) -> Interval:
+    weight, bias = layer.weight, layer.bias
+    share = 4 * (weight[0].numel() + 8) * roundoff
+    slack = None if bias is None or not share else bias.abs() * share + 1e-30
+    return Interval(apply(bounds.centre, weight, bias), apply(bounds.widened(share).radius, weight.abs(), slack))
+
+
+def _linear(layer: nn.Linear, bounds: Interval, roundoff: float) -> Interval:
+    return _affine(functional.linear, layer, bounds, roundoff)
+
+
+def _convolution(layer: nn.Conv2d, bounds: Interval, roundoff: float) -> Interval:
+    return _affine(layer._conv_forward, layer, bounds, roundoff)
+
+
+def _relu(layer: nn.ReLU, bounds: Interval, roundoff: float) -> Interval:
+    return Interval.between(bounds.lower.relu(), bounds.upper.relu())
+
+
+def _soft_argmax(layer: SoftArgmax, bounds: Interval, roundoff: float) -> Interval:
+    """Exact for a box of logits: the mean is largest when all places above it weigh most, and the rest least."""
+    bounds, slack = bounds.widened(8 * roundoff), 2 * (_EXP_ULPS + layer.LIMIT) * roundoff
+    least, most = (layer.logits(bounds.lower) - slack).exp(), (layer.logits(bounds.upper) + slack).exp()
+
+    def means(before: Tensor, after: Tensor) -> Tensor:
+        moment, mass = (before @ layer.before + after @ layer.after).chunk(2, dim=-1)
+        return moment / mass
+
+    result = Interval.between(means(most, least).amin(-1), means(least, most).amax(-1))
+    return result.widened(8 * (len(layer.places) + 8) * roundoff)
+
+
+_RULES: dict[type[nn.Module], Callable[[Any, Interval, float], Interval]] = {
+    nn.Linear: _linear,
+    nn.Conv2d: _convolution,
+    nn.ReLU: _relu,
+    SoftArgmax: _soft_argmax,
+}

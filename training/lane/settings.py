@@ -1,0 +1,28 @@
+"""What `train lane --config` can set."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from ..settings import Settings
+
+
+class LaneSettings(Settings):
+    method: Literal["mse", "interval", "symbolic", "certified"] = "certified"
+    staged: bool = True
+    """Go through the earlier methods first. `--init` turns this off unless it is set."""
+    steps: PositiveInt = 12_000
+    learning_rate: PositiveFloat = 2e-3
+    weight_decay: NonNegativeFloat = 0.01
+    batch: Annotated[int, Field(ge=2)] = 24
+    tolerance_px: NonNegativeFloat = 2.0
+    kappa: NonNegativeFloat = 0.05
+    epsilon: NonNegativeFloat = 1.2
+    width_weight: NonNegativeFloat = 1.0
+    calibration_frames: NonNegativeInt = 50
+    """Frames kept aside for `calibrate lane`; at most a third of all."""
+    shapes: str | None = None
+    """A TuSimple label file, or a folder of them, with more lane shapes to bend the frames to."""
+    rendered_frames: NonNegativeInt = 60
+    cached_frames: NonNegativeInt = 4000
+    """Decoded frames kept in memory, at 0.5 MB each."""
