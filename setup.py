@@ -36,6 +36,7 @@ setup(
     install_requires=[
         "jinja2>=3.1",
         "matplotlib>=3.6",
+        "mcap>=1.2",
         "numpy>=1.26",
         f"onnxruntime-gpu>=1.21; {X86_LINUX}",
         f"onnxruntime>=1.21; {ELSEWHERE}",
@@ -44,8 +45,8 @@ setup(
         "pydantic>=2.5",
         "pyyaml>=6",
         "rich>=13",
-        "rosbags>=0.10",
-        "typer>=0.12",
+        "rosbags>=0.11",
+        "typer>=0.35",
         "onnx>=1.17",
     ],
     extras_require={

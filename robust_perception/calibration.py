@@ -23,6 +23,22 @@ _MAX_LIKENESS = 0.6
 _THUMBNAIL = (48, 16)
 
 
+class Scenes:
+    """Tells a new scene from one that looks like an earlier one."""
+
+    def __init__(self) -> None:
+        self._thumbnails: list[Floats] = []
+
+    def add_if_new(self, image: Image) -> bool:
+        grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), _THUMBNAIL, interpolation=cv2.INTER_AREA)
+        detail = (grey - cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1.5)).ravel()
+        detail /= np.linalg.norm(detail) + 1e-6
+        if self._thumbnails and (np.array(self._thumbnails) @ detail).max() > _MAX_LIKENESS:
+            return False
+        self._thumbnails.append(detail)
+        return True
+
+
 class Calibrator:
     """Gathers the checks of clean frames, then sets their tolerances.
 
@@ -36,7 +52,7 @@ class Calibrator:
         self._checks, self._false_alarms = checks, false_alarms
         self._separate: list[list[float]] = []
         self._others: list[list[float]] = []
-        self._thumbnails: list[Floats] = []
+        self._scenes = Scenes()
         self._last_ns: int | None = None
         self._offered, self._faults = 0, Counter[str]()
 
@@ -52,7 +68,7 @@ class Calibrator:
         if faults := [reason for reason in verdict.reasons if reason not in self._checks]:
             self._faults[faults[0]] += 1
         else:
-            separate = not scale_only and self._is_new_scene(image)
+            separate = not scale_only and self._scenes.add_if_new(image)
             (self._separate if separate else self._others).append([verdict.checks[n].value for n in self._checks])
 
     def calibrated(self, card: C, source: str) -> C:
@@ -72,12 +88,15 @@ class Calibrator:
         shuffled = np.random.default_rng(0).permutation(np.array(self._separate))
         scaling, deciding = np.array([*self._others, *shuffled[:spare]]), shuffled[spare:]
         if len(scaling) >= _FEWEST_TO_SCALE:
-            scales = np.maximum(scaling.mean(axis=0) + 3 * scaling.std(axis=0), self._floors)
+            reach = scaling.mean(axis=0) + 3 * scaling.std(axis=0), np.quantile(scaling, 0.99, axis=0)
+            scales = np.maximum(np.maximum(*reach), self._floors)
         elif card.calibration is not None:
             scales = np.array([card.calibration.scales[name] for name in self._checks])
         else:
             raise InputError(f"{source}: {_FEWEST_TO_SCALE - len(scaling)} more frames are needed to scale the checks")
         threshold = conformal_threshold((deciding / scales).max(axis=1).tolist(), self._false_alarms)
+        if len(scaling) >= needed:  # they are clean too, and may hold scenes that the others lack
+            threshold = max(threshold, conformal_threshold((scaling / scales).max(axis=1).tolist(), self._false_alarms))
         calibration = Calibration(
             source=source,
             scale_frames=len(scaling),
@@ -91,15 +110,6 @@ class Calibrator:
             zip(self._checks, np.maximum(scales * threshold * (1 + 1e-4), self._floors).tolist(), strict=True)
         )
         return card.model_copy(update={"tolerances": tolerances, "calibration": calibration})
-
-    def _is_new_scene(self, image: Image) -> bool:
-        grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), _THUMBNAIL, interpolation=cv2.INTER_AREA)
-        detail = (grey - cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1.5)).ravel()
-        detail /= np.linalg.norm(detail) + 1e-6
-        if self._thumbnails and (np.array(self._thumbnails) @ detail).max() > _MAX_LIKENESS:
-            return False
-        self._thumbnails.append(detail)
-        return True
 
 
 def frames_needed(false_alarms: float) -> int:

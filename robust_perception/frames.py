@@ -18,6 +18,9 @@ class StereoFrame:
     right: Image
     rig: StereoRig
 
+    def __post_init__(self) -> None:
+        self.rig.check_pair(self.left, self.right)
+
 
 @dataclass(frozen=True)
 class LaneFrame:

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from helpers import lines_of, one_error
@@ -5,6 +6,7 @@ from rosbags.convert import convert
 from rosbags.highlevel import AnyReader
 
 from robust_perception import InputError
+from robust_perception.images import read_image, write_image
 from robust_perception.messages.frames import frame_messages, message_stream
 from robust_perception.messages.types import make_header
 from robust_perception.sources.bag_writer import write_bag
@@ -115,3 +117,36 @@ def test_a_loop_restarts_pairing_but_swapped_neighbours_do_not():
     for tenths in (0, 2, 1, 3, 20, 21, 0, 1):
         assert [pairer.add(side, 100 * MS * tenths, tenths) for side in (0, 1)] == [None, (tenths, tenths)]
     assert pairer.restarts == 1
+
+
+@pytest.mark.parametrize("with_metadata", [True, False])
+def test_a_bag_cut_short_gives_what_it_holds_and_says_so(bag, tmp_path, cli, with_metadata):
+    [file] = bag.glob("*.mcap")
+    file.write_bytes(file.read_bytes()[: int(0.8 * file.stat().st_size)])
+    if not with_metadata:
+        (bag / "metadata.yaml").unlink()
+    status, _, err = cli("stereo", bag, "--out", tmp_path / "out")
+    assert (status, [line["trusted"] for line in lines_of(tmp_path / "out")]) == (1, [True] * 3)
+    assert "damaged or cut short" in one_error(err)
+
+
+def test_a_lost_camera_shows_in_the_summary_and_the_report(tmp_path, scenes, cli):
+    stream = list(message_stream(frame for frame, _ in scenes))
+    for _, messages in stream[1:]:
+        del messages["right/image_rect"]
+    write_bag(tmp_path / "drive.bag", stream)
+    out = cli("stereo", tmp_path / "drive.bag", "--out", tmp_path / "out")[1]
+    for text in (out, (tmp_path / "out/report.html").read_text()):
+        assert "4 left and 1 right images made 1 pairs" in text
+
+
+@pytest.mark.parametrize("scale", [0.5, 0.8, 1.25])
+def test_resized_images_with_their_old_calibration_never_reach_a_bag(kitti, tmp_path, cli, scale):
+    for file in (kitti / "calib").iterdir():
+        file.write_text(file.read_text().partition("S_rect")[0])
+    for side in (2, 3):
+        path = kitti / f"image_{side}/000020.png"
+        write_image(path, cv2.resize(read_image(path), None, fx=scale, fy=scale))
+    status, out, err = cli("convert", kitti, tmp_path / "bag")
+    assert (status, out.split()[0]) == (1, "3")
+    assert "Were they resized?" in one_error(err)

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from robust_perception.training.bounds import FLOAT32_ROUNDOFF, Interval, SoftArgmax, propagate
+from robust_perception.training.lane.bounds import FLOAT32_ROUNDOFF, Interval, propagate
+from robust_perception.training.lane.layers import NormalisedConv, SoftArgmax
 from robust_perception.training.export import to_onnx
 
 seeds = st.integers(0, 10**6)

@@ -83,7 +83,7 @@ def test_a_damaged_file_is_read_or_refused_by_name(tmp_path_factory, text, start
 def make_sequence(left, right, names=("0000000000.png", "0000000001.JPG")):
     for folder, grey in ((left, 10), (right, 20)):
         for name in names:
-            write_image(folder / name, np.full((8, 8, 3), grey, np.uint8))
+            write_image(folder / name, np.full((375, 1242, 3), grey, np.uint8))
         (folder / ".DS_Store").write_bytes(b"junk")
         (folder / "._0000000000.png").write_bytes(b"junk")
 

@@ -67,3 +67,9 @@ def test_no_feature_perturbation_escapes_the_exported_feature_bounds(lane, roads
             change.data = side * lane.kappa * torch.autograd.grad(centre, change)[0].sign()
         assert bounds.lower <= centre.item() <= bounds.upper
         assert side * (centre.item() - bounds.value) > 0.1 * bounds.half_width
+
+
+def test_the_adaptive_attack_moves_the_centre_and_stays_trusted(attack):
+    summary = attack("adaptive", 1)[0]
+    assert (summary["flagged"], summary["escapes_from_the_bounds"]) == (0, 0)
+    assert summary["largest_move_px"] > attack("corners", 1)[0]["largest_move_px"]

@@ -1,5 +1,6 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
 from helpers import lines_of, one_error
@@ -64,3 +65,22 @@ def test_calibrate_sets_the_second_check_only(cli, tmp_path):
     card = LanePerception(tmp_path / "m.onnx").card
     assert set(card.tolerances) == {"unfamiliar", "lane_doubt"}
     assert card.tolerances["lane_doubt"] < LanePerception().card.tolerances["lane_doubt"]
+
+
+def test_a_copy_keeps_its_splits(cli, tusimple, tmp_path):
+    assert cli("convert", tusimple, tmp_path / "copy", "--folder")[0] == 0
+    for split in ("train", "val"):
+        for copy, frame in zip(open_lane(tmp_path / "copy", split), open_lane(tusimple, split), strict=True):
+            assert (copy.name, np.array_equal(copy.image, frame.image)) == (frame.name, True)
+
+
+def test_a_video_is_a_source_with_stamps(cli, tmp_path, roads):
+    video = cv2.VideoWriter(str(tmp_path / "drive.AVI"), cv2.VideoWriter.fourcc(*"MJPG"), 25, (1280, 720))
+    for frame, _ in roads:
+        video.write(frame.image)
+    video.release()
+    assert cli("convert", tmp_path / "drive.AVI", tmp_path / "folder", "--folder")[0] == 0
+    assert cli("lane", tmp_path / "folder", "--out", tmp_path / "out")[0] == 0
+    for index, (line, (_, label)) in enumerate(zip(lines_of(tmp_path / "out"), roads, strict=True)):
+        assert line["stamp_ns"] == index * 40_000_000
+        assert line["center_px"]["value"] == pytest.approx(label.ego_lane().center, abs=10)

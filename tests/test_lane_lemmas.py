@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robust_perception.training.bounds import Interval
+from robust_perception.training.lane.bounds import Interval
 from robust_perception.training.lane.losses import (
     interval_tolerance_loss,
     symbolic_error,

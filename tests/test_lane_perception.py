@@ -72,6 +72,7 @@ def test_a_frozen_stream_is_flagged(roads):
     perception = LanePerception()
     reasons = [perception(roads[0][0].image, None, k * 3 * 10**8).verdict.reasons for k in range(3)]
     assert reasons == [[], [], ["frozen_stream"]]
+    assert [perception(roads[1][0].image, None, 0).verdict.trusted for _ in range(7)] == [True] * 6 + [False]
 
 
 @given(st.floats(-1.5, 1.5), st.floats(-0.08, 0.08), st.floats(0.02, 0.2), st.floats(1.2, 2.2), st.booleans())
@@ -94,8 +95,9 @@ def test_metres_undo_a_pitched_camera(offset, heading, pitch, height, knows_pitc
 def test_a_camera_that_does_not_fit_the_lane_is_flagged(lane, roads):
     frame = roads[0][0]
     assert 3.4 < lane(frame.image, frame.camera).affordances["width_m"].value < 3.85
-    result = lane(frame.image, LaneCamera(1000, 1000, 640, 360, 1.6, pitch=-0.2))
-    assert (result.verdict.reasons, result.path) == (["off_ground"], [])
+    for height, pitch in ((1.63, -0.2), (1.63, 0.0), (5.3, 0.12), (5.3, None)):
+        result = lane(frame.image, LaneCamera(1000, 1000, 640, 360, height, pitch))
+        assert (result.verdict.reasons, result.path) == (["off_ground"], [])
 
 
 def test_nan_is_never_trusted(roads):

@@ -68,7 +68,7 @@ def test_the_experiment_runs_and_draws(cli, tusimple, tmp_path, config):
     )
     assert status == 0, err
     models = json.loads((tmp_path / "out/fgsm.json").read_text())["models"]
-    assert list(models) == ["certified", "seed1-before", "seed1-after"]
+    assert list(models) == ["certified", "seed1-before", "seed1-after", "seed1-control"]
     assert (models["certified"]["step"][0] or 99) > 4
     assert (tmp_path / "out/fgsm.png").stat().st_size > 10_000
     assert "seed1-after" in out

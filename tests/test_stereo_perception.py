@@ -112,13 +112,32 @@ def test_other_scenes_blanks_and_noise_are_flagged(perception, scenes):
         assert "blank_view" in perception(blank, blank, frame.rig).verdict.reasons
 
 
+def covered(image):
+    return cv2.rectangle(image.copy(), (0, 170), (1242, 375), (128,) * 3, -1)
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        (lambda left, right: (covered(left), covered(right)), "covered_view"),
+        (lambda left, right: (cv2.blur(left, (25, 25)), cv2.blur(right, (25, 25))), "blurred_view"),
+        (lambda left, right: (right[::-1, ::-1], left[::-1, ::-1]), "upside_down"),
+        (lambda left, right: (left, np.roll(left, -8, axis=1)), "identical_views"),
+        (lambda left, right: (left, np.roll(right, -14, axis=1)), "scale_mismatch"),
+    ],
+)
+def test_faults_that_leave_the_views_in_agreement_are_flagged(perception, scenes, fault, reason):
+    frame = scenes[1][0]
+    assert reason in perception(*fault(frame.left, frame.right), frame.rig).verdict.reasons
+
+
 def test_a_car_wiped_from_one_view_is_flagged(perception, scenes):
     frame, labels = scenes[1]
     car = min((item for item in labels if item.truncation < 0.01), key=lambda item: item.box.center[2])
     left, top, right, bottom = map(round, car.box2d)
     wiped = frame.left.copy()
     wiped[top:bottom, left:right] = cv2.resize(frame.left[-40:, 560:680], (right - left, bottom - top))
-    assert "left_right_window" in perception(wiped, frame.right, frame.rig).verdict.reasons
+    assert "lone_object" in perception(wiped, frame.right, frame.rig).verdict.reasons
 
 
 def test_frozen_cameras_are_flagged_in_a_stream():

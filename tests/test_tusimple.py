@@ -41,7 +41,7 @@ def test_unusable_frames_are_counted(tmp_path):
     cases = {"good": [350, 930], "wide": [20, 1180], "one_side": [350, -2], "no_image": [350, 930]}
     (tmp_path / "label_data.json").write_text("\n".join(record(x, name=f"{name}/20.jpg") for name, x in cases.items()))
     for name in list(cases)[:3]:
-        write_image(tmp_path / name / "20.PNG", np.zeros((4, 4, 3), np.uint8))
+        write_image(tmp_path / name / "20.PNG", np.zeros((720, 1280, 3), np.uint8))
     frames, skipped = usable_frames(lane_entries(tmp_path))
     assert [frame.name for frame in frames] == ["good/20.jpg"]
     assert skipped == {"an ego marking is missing": 2, "the image is missing": 1}

@@ -79,7 +79,8 @@ def fit(job: Job[N], out: Path, device: torch.device, resume: bool) -> N:
                 recent[name].append(value)
             optimiser.zero_grad()
             sum(terms.values(), torch.zeros((), device=device)).backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 10.0)
+            if not nn.utils.clip_grad_norm_(network.parameters(), 10.0).isfinite():
+                raise DivergedError(f"the gradient is not finite at step {step}; lower learning_rate")
             optimiser.step()
             _follow(average, network, max(0.002, 8 / (step + 9)))
             progress.update(task, advance=1, description=f"loss {sum(values.values()):6.2f}")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ..errors import ModelError
 from . import options as o
 from .models import need_torch
 
@@ -15,6 +16,7 @@ experiment = typer.Typer(help="Repeat a paper's experiment.")
 class LaneAttack(str, Enum):
     fgsm = "fgsm"
     pgd = "pgd"
+    adaptive = "adaptive"
     corners = "corners"
 
 
@@ -23,9 +25,9 @@ def attack_lane(
     source: o.Source,
     out: o.Out,
     epsilon: o.Epsilon,
-    kind: Annotated[LaneAttack, typer.Option("--attack", help="corners tries random corners of the box.")],
+    kind: Annotated[LaneAttack, typer.Option("--attack", help="adaptive also evades the verdict; corners is random.")],
     steps: Annotated[int, typer.Option(min=1, help="PGD steps, or corners to try.")] = 100,
-    restarts: Annotated[int, typer.Option(min=1, help="PGD runs in each direction.")] = 2,
+    restarts: Annotated[int, typer.Option(min=1, help="PGD runs to each side.")] = 3,
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="Seed of the random starts.")] = 0,
     model: o.Model = None,
     split: o.Split = None,
@@ -47,6 +49,8 @@ def attack_lane(
     for frame in reading.readable():
         reading.note(frame.name, run.add(frame, labels.get(frame.name)).error)
     print_summary(run.summary(), as_json)
+    if escapes := run.summary()["escapes_from_the_bounds"]:
+        raise ModelError(f"{escapes} attacked frames left the bounds, so this model file's proof does not hold")
     reading.finish()
 
 

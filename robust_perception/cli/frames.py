@@ -23,7 +23,7 @@ def convert(
     """Write a source as a rosbag2 (MCAP) on the nodes' topics."""
     from ..messages.frames import message_stream
     from ..sources.bag_writer import write_bag
-    from ..sources.folder_writer import write_folder
+    from ..sources.folder_writer import copy_kitti_labels, write_folder
     from ..sources.opening import open_either
     from ..sources.tusimple import labels_of
     from .reading import Reading
@@ -34,6 +34,7 @@ def convert(
     reading = Reading(frames)
     if folder:
         count = write_folder(bag, reading.readable(), labels_of(frames))
+        copy_kitti_labels(frames, bag)
     else:
         count = write_bag(bag, message_stream(reading.readable()))
     print(f"{count} frames in {bag}")

@@ -40,5 +40,5 @@ def print_lane(found: LaneEvaluation, epsilon: float, skipped: Counter[str]) -> 
             ["training frames with zero symbolic loss", share(len(found.proven_features), found.training_frames)],
             ["new frames within kappa of one of them", share(found.covered_frames, found.new_frames)],
         ]
-        print_table(["Lemma 5", ""], rows)
+        print_table(["Lemma 5, for the centre", ""], rows)
     print_flags(found.rates)

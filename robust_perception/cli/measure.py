@@ -48,18 +48,17 @@ def evaluate_stereo(
     from ..scoring.folders import warn_if_seen
     from ..scoring.stereo_evaluation import StereoEvaluation
     from ..sources.kitti import KittiFolder
+    from ..sources.kitti_labels import read_objects
     from ..sources.opening import open_stereo
     from ..stereo.perception import StereoPerception
     from .reading import Reading
     from .tables import flags_as_json, print_flags, print_scores, scores_as_json, warn_if_few
 
     frames = open_stereo(source, split, calibration, left_topic, right_topic, max_gap_ms)
-    perception, entries = (
-        StereoPerception(model, device=device.value),
-        frames.entries if isinstance(frames, KittiFolder) else [],
-    )
-    warn_if_seen([entry.drive for entry in entries], perception.card.training_drives)
-    labels = {entry.name: entry.label for entry in entries if entry.label}
+    perception, labels = StereoPerception(model, device=device.value), {}
+    if isinstance(frames, KittiFolder):
+        warn_if_seen([frames.drive(entry) for entry in frames.entries], perception.card.training_drives)
+        labels = {entry.name: read_objects(entry.label) for entry in frames.entries if entry.label}
     found, reading = StereoEvaluation(perception, labels, faults=faults, grey=grey), Reading(frames)
     for frame in reading:
         reading.note(frame.name, found.add(frame).error)
@@ -102,8 +101,9 @@ def evaluate_lane(
     trained_on = set(perception.card.training_frames)
     if seen := sum(frame_digest(frame.name) in trained_on for frame in labelled):
         warn(f"the model was trained on {seen} of these {len(labelled)} frames, which flatters it")
-    at_hand = usable_frames(lane_entries(source))[0] if labelled else []
-    training = [frame for frame in at_hand if frame_digest(frame.name) in trained_on]
+    training = usable_frames(
+        e for e in (lane_entries(source) if labelled else []) if frame_digest(e.name) in trained_on
+    )[0]
     found = LaneEvaluation(perception, {frame.name: frame.lane.center for frame in labelled}, training, faults=faults)
     reading = Reading(frames)
     for frame in reading:

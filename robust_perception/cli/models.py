@@ -1,6 +1,7 @@
 """`calibrate`, `train` and `export`: the commands that make model files."""
 
 import importlib.util
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -60,7 +61,9 @@ def calibrate_stereo(
     perception, calibrator = StereoPerception(model), Calibrator(CALIBRATED, false_alarms)
     card, reading = perception.card, Reading(frames)
     seen = (
-        {e.name for e in frames.entries if e.drive in card.training_drives} if isinstance(frames, KittiFolder) else ()
+        {e.name for e in frames.entries if frames.drive(e) in card.training_drives}
+        if isinstance(frames, KittiFolder)
+        else ()
     )
     for frame in reading.readable():
         if calibrator.wants(frame.stamp_ns):
@@ -97,13 +100,14 @@ def calibrate_lane(
 
     _check_new(out, overwrite)
     reading = Reading(open_lane(source, split or default_split(source, "train"), topic=topic))
-    # At epsilon 0 the bounds, which calibration does not set, flag nothing.
-    perception, calibrator = LanePerception(model, epsilon=0), Calibrator(CALIBRATED, false_alarms, FLOORS)
+    perception, calibrator = LanePerception(model), Calibrator(CALIBRATED, false_alarms, FLOORS)
     trained_on = set(perception.card.training_frames)
     for frame in reading.readable():
         if calibrator.wants(frame.stamp_ns):
             verdict = perception.process(frame).verdict
             reading.note(frame.name, verdict.error)
+            # Wide bounds are the model's doing, and say nothing against the frame.
+            verdict = replace(verdict, checks={k: v for k, v in verdict.checks.items() if k != "half_width"})
             calibrator.add(frame.image, verdict, scale_only=frame_digest(frame.name) in trained_on)
     _save_calibrated(model or SHIPPED_LANE, calibrator.calibrated(perception.card, source.resolve().name), out)
     reading.finish()
@@ -129,6 +133,7 @@ def train_stereo(
 
     overrides = {"method": method, "steps": steps, "seed": seed}
     settings = read_settings(StereoSettings, config, overrides, out if resume else None)
+    _check_replaceable(out / "stereo.onnx", resume)
     train_stereo(source, out, settings, init=init, device=device, resume=resume)
     export(out, out / "stereo.onnx", overwrite=True)
 
@@ -153,6 +158,7 @@ def train_lane(
 
     overrides = {"method": method, "steps": steps, "seed": seed}
     settings = read_settings(LaneSettings, config, overrides, out if resume else None)
+    _check_replaceable(out / "lane.onnx", resume)
     train_lane(source, out, settings, init=init, device=device, resume=resume)
     export(out, out / "lane.onnx", overwrite=True)
 
@@ -180,6 +186,15 @@ def need_torch() -> None:
 def _check_new(path: Path, overwrite: bool) -> None:
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists already; choose another name, or add --overwrite")
+
+
+def _check_replaceable(model: Path, resume: bool) -> None:
+    """A run may replace its own earlier export, but not once that has been calibrated."""
+    from ..models.rewrite import is_calibrated
+
+    if model.exists() and (not resume or is_calibrated(model)):
+        hint = "" if resume else ", choose another folder, or continue with --resume"
+        raise InputError(f"this run would replace {model}; move it{hint}")
 
 
 def _save_calibrated(model: Path, card: "Card", out: Path) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Generic, Protocol, TypeVar
 
-from ..console import progress_bar
+from ..console import progress_bar, warn
 from ..errors import InputError
 from ..frames import BadFrame
 from ..sources.base import Source
@@ -25,6 +25,7 @@ class Reading(Generic[F]):
         self._source = source
         self._count, self._bad, self._first = 0, 0, ""
         self._damage: InputError | None = None
+        self.notes: list[str] = []
 
     def __iter__(self) -> Iterator[F | BadFrame]:
         with progress_bar() as progress:
@@ -37,6 +38,9 @@ class Reading(Generic[F]):
                 if not self._count:
                     raise
                 self._damage = error
+        self.notes = getattr(self._source, "notes", [])
+        for note in self.notes:
+            warn(note)
 
     def readable(self) -> Iterator[F]:
         for frame in self:

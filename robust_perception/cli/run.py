@@ -88,6 +88,7 @@ def _record(
             recorder.add(frame, result)
             reading.note(frame.name, result.verdict.error)
     finally:
+        recorder.section.notes = reading.notes
         if not no_report:
             write_report(out / REPORT, [recorder.section])
     print(recorder.section.summary)

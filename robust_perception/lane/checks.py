@@ -12,5 +12,5 @@ MEANINGS = {
     "unfamiliar": "The chance that the frame shows no lane like those in training",
     "lane_doubt": "The spread of the network's belief about the vaguer marking, in pixels",
     "frozen_stream": "Seconds for which the picture has repeated",
-    "off_ground": "The lane does not fit a flat road below this camera",
+    "off_ground": "With this camera's height and pitch, the lane tapers or is not 2.3 to 5 m wide",
 }

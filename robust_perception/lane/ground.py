@@ -15,6 +15,8 @@ from .strip import ROW, ROWS
 
 NOMINAL_HEIGHT = 1.65
 """KITTI's, in metres. It places a played camera in RViz, and no result depends on it."""
+_MIN_WIDTH_M, _MAX_WIDTH_M, _MAX_TAPER = 2.3, 5.0, 1.2
+"""Outside these, the camera's height or pitch is wrong."""
 METRIC = ("offset_m", "width_m", "heading_rad")
 
 
@@ -58,7 +60,7 @@ class LaneCamera:
 def on_ground(
     pixels: dict[str, Bounded], rows: list[float], camera: LaneCamera
 ) -> tuple[dict[str, Bounded], list[tuple[float, float]]] | None:
-    """The `METRIC` affordances and the path; None if a row may lie above the horizon.
+    """The `METRIC` affordances and the path; None if this camera cannot be seeing a lane on a flat road.
 
     `rows` are `ROWS` in the frame's own pixels. Each quantity is monotonic in each pixel affordance
     and in the pitch, so its bounds are among the corners.
@@ -77,6 +79,10 @@ def on_ground(
     def leftward(index: int) -> Bounded:
         centre = pixels[at_row("center", ROWS[index])]
         return _corners(lambda x, angle: (camera.cx - x) * metres_per_px(index, angle), centre, pitch)
+
+    far, near = (pixels[at_row("width", ROWS[i])].value * metres_per_px(i, pitch.value) for i in (0, -1))
+    if not (_MIN_WIDTH_M <= min(far, near) <= max(far, near) <= min(_MAX_WIDTH_M, _MAX_TAPER * min(far, near))):
+        return None
 
     middle = ROWS.index(ROW)
     metric = {

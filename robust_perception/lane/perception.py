@@ -99,8 +99,7 @@ class LanePerception:
         height, width = image.shape[:2]
         if width < MIN_SIZE[0] or height < MIN_SIZE[1]:
             raise ImageError(f"the image is {width}x{height}; a lane needs at least {MIN_SIZE[0]}x{MIN_SIZE[1]}")
-        rows, cells = tap_indices(width, height)
-        return self._model.run({"frame": np.ascontiguousarray(image), "rows": rows, "cells": cells, **self._radii()})
+        return self._model.run({"frame": np.ascontiguousarray(image), "taps": tap_indices(width, height), **self._radii()})
 
     def _radii(self) -> Arrays:
         radii = {"epsilon": self.epsilon, "kappa": self.kappa}

@@ -1,7 +1,8 @@
 """Where the lane network looks: a strip of road, resampled so that lanes run nearly upright.
 
 Positions are in a 1280x720 frame, to which any frame is stretched. A cell of the strip is the plain
-mean of TAPS x TAPS pixels, so no cell can change by more than its pixels do.
+mean of TAPS pixels, so no cell can change by more than its pixels do. Averaging more would wash out
+seams and studs, and leave epsilon as large as it was.
 """
 
 from functools import lru_cache
@@ -17,8 +18,10 @@ HORIZON = 240
 ROW = 500
 ROWS = (400, 450, ROW, 550, 600)
 """The rows that affordances are given for."""
-BANDS, CELLS, TAPS = 48, 166, 6
-CELL_PX = 8
+BANDS, CELLS = 48, 328
+ROW_TAPS, COLUMN_TAPS = 3, 2
+TAPS = ROW_TAPS * COLUMN_TAPS
+CELL_PX = 4
 """A cell's width at `ROW`. Elsewhere it follows the perspective."""
 _TOP = 312
 
@@ -28,22 +31,23 @@ def spread(rows: ArrayLike) -> Floats:
     return (np.asarray(rows, np.float64) - HORIZON) / (ROW - HORIZON)
 
 
-def tap_positions(row_taps: int, column_taps: int) -> tuple[Floats, Floats]:
-    """The (BANDS, row_taps) rows and the (BANDS, CELLS * column_taps) columns to sample."""
-    steps = (np.arange(BANDS * row_taps) + 0.5) / (BANDS * row_taps)
+def tap_positions(column_taps: int = COLUMN_TAPS) -> tuple[Floats, Floats]:
+    """The BANDS * ROW_TAPS rows to sample, and the CELLS * column_taps columns in each."""
+    steps = (np.arange(BANDS * ROW_TAPS) + 0.5) / (BANDS * ROW_TAPS)
     first, last = (_TOP - HORIZON) ** 0.5, (HEIGHT - 1 - HORIZON) ** 0.5  # far bands are thinner
-    rows = (HORIZON + (first + steps * (last - first)) ** 2).reshape(BANDS, row_taps)
+    rows = np.rint(HORIZON + (first + steps * (last - first)) ** 2)
     offsets = ((np.arange(CELLS * column_taps) + 0.5) / column_taps - CELLS / 2) * CELL_PX
-    return rows, (WIDTH / 2 + spread(rows.mean(axis=1))[:, None] * offsets).clip(0, WIDTH - 1)
+    return rows, (WIDTH / 2 + spread(rows)[:, None] * offsets).clip(0, WIDTH - 1)
 
 
 @lru_cache(4)
-def tap_indices(width: int, height: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """For a frame of this size: each band's rows, and each cell's places in the bands laid end to end."""
-    rows, columns = tap_positions(TAPS, TAPS)
-    rows_at = np.rint(rescaled(rows, height / HEIGHT)).astype(np.int64).clip(0, height - 1)
-    columns_at = np.rint(rescaled(columns, width / WIDTH)).astype(np.int64).clip(0, width - 1)
-    return rows_at, (columns_at + width * np.arange(BANDS)[:, None]).reshape(BANDS * CELLS, TAPS)
+def tap_indices(width: int, height: int) -> NDArray[np.int64]:
+    """(BANDS * CELLS, TAPS): each cell's pixels in a frame of this size, counted row by row."""
+    rows, columns = tap_positions()
+    y = np.rint(rescaled(rows, height / HEIGHT)).astype(np.int64).clip(0, height - 1)
+    x = np.rint(rescaled(columns, width / WIDTH)).astype(np.int64).clip(0, width - 1)
+    taps = (width * y[:, None] + x).reshape(BANDS, ROW_TAPS, CELLS, COLUMN_TAPS)
+    return taps.transpose(0, 2, 1, 3).reshape(BANDS * CELLS, TAPS)
 
 
 def rescaled(position: Floats, scale: float) -> Floats:

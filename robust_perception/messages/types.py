@@ -44,7 +44,7 @@ def serialise(message: Message) -> bytes:
 def deserialise(data: bytes, kind: str) -> Message:
     try:
         return STORE.deserialize_cdr(data, kind)
-    except SerdeError as error:
+    except (SerdeError, UnicodeDecodeError) as error:
         raise InputError(f"a damaged {kind} message ({error})") from None
 
 

@@ -1,5 +1,6 @@
 """Putting a card into a model file."""
 
+import json
 from pathlib import Path
 
 import onnx
@@ -18,3 +19,8 @@ def save_model(graph: onnx.ModelProto, card: Card, path: Path) -> None:
 
 def copy_with_card(source: Path, card: Card, path: Path) -> None:
     save_model(onnx.load_model_from_string(source.read_bytes()), card, path)
+
+
+def is_calibrated(path: Path) -> bool:
+    metadata = {entry.key: entry.value for entry in onnx.load_model_from_string(path.read_bytes()).metadata_props}
+    return bool(json.loads(metadata.get(CARD_KEY, "{}")).get("calibration"))

@@ -48,6 +48,7 @@ class Section:
         self.timeline = Timeline()
         self.reasons: Counter[str] = Counter()
         self.flagged_count = 0
+        self.notes: list[str] = []
         self._latencies: Counter[float] = Counter()
         self._flagged, self._trusted = _Sample(MAX_FLAGGED), _Sample(MAX_TRUSTED)
         self._firsts: list[Picture] = []
@@ -93,4 +94,4 @@ class Section:
     def summary(self) -> str:
         reasons = ", ".join(f"{name} {count}" for name, count in self.reasons.most_common())
         text = f"{self.title}: {self.timeline.frames} frames, {self.flagged_count} flagged"
-        return f"{text} ({reasons})" if reasons else text
+        return "; ".join([f"{text} ({reasons})" if reasons else text, *self.notes])

@@ -1,5 +1,6 @@
 """What every perception node does: parameters, a worker thread, verdicts and health."""
 
+import shlex
 import signal
 import sys
 import threading
@@ -13,6 +14,7 @@ from typing import Generic, TypeVar
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -22,6 +24,7 @@ from ..messages import verdicts
 from ..messages.types import DIAGNOSTICS, IMAGE, Message, make_header
 from ..models.card import Card
 from ..verdict import Verdict
+from .environment import PROFILE_VARIABLE, config_file
 from .topics import Inlet, Outlet
 
 Job = TypeVar("Job")
@@ -72,6 +75,8 @@ class PerceptionNode(ABC, Generic[Job]):
 
     def start(self, infos: list[Inlet], images: list[Inlet], card: Card, device: str) -> None:
         self._inlets, self._images, self.device = infos + images, images, device
+        for inlet in images:  # a message that cannot be read has no stamp to carry
+            inlet.on_damage = lambda error: self.send_verdict(make_header(0, ""), Verdict(error=error), {})
         self.log.info(f"ready on {device}, for {' and '.join(inlet.topic for inlet in images)}")
         if card.calibration is None:
             self.log.warning("the model is not calibrated, so every frame is flagged; run `calibrate` on it")
@@ -166,6 +171,13 @@ class PerceptionNode(ABC, Generic[Job]):
             "device": self.device,
             **self.health(),
         }
+        values["lost"] = lost = sum(inlet.lost for inlet in self._images)
+        if lost:
+            self.log.warning(
+                "images are lost on their way here. With Fast DDS, run this in the publisher's shell first: "
+                f"export {PROFILE_VARIABLE}={shlex.quote(str(config_file('fastdds.xml')))}",
+                once=True,
+            )
         header = make_header(self.ros.get_clock().now().nanoseconds, "")
         self._health.send(verdicts.status_message(header, self.ros.get_fully_qualified_name(), level, text, values))
 
@@ -178,7 +190,11 @@ def run_node(make: Callable[[], PerceptionNode[Job]]) -> None:
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = make()
-    except (InputError, RuntimeError) as error:  # rclpy's complaints about arguments are RuntimeErrors
+    except (
+        InputError,
+        ParameterException,
+        RuntimeError,
+    ) as error:  # rclpy's complaints about arguments are RuntimeErrors
         sys.exit(f"error: {' '.join(str(error).split())}")
     node.spin(stop)
     rclpy.shutdown()

@@ -17,6 +17,8 @@ from ..errors import CalibrationError, InputError
 from ..messages.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, Message, deserialise, serialise
 
 _DEPTH = 10
+_PATIENCE_SECONDS = 2.0
+"""After this much silence, try the topic's other form, raw or compressed."""
 _INFO_GRACE_SECONDS = 0.3
 
 
@@ -60,7 +62,9 @@ class Inlet:
         self._node, self._kind, self._receive = node, kind, receive
         self.topic: str = node.resolve_topic_name(topic)
         self._subscription: Any = None
-        self._setting: tuple[str, str, bool, bool] | None = None
+        self.lost = 0
+        """Messages that DDS knows it did not deliver."""
+        self.on_damage: Callable[[InputError], None] = lambda error: node.get_logger().error(str(error))
         self.heard = -math.inf
         """When the last message came, on the monotonic clock."""
         self._subscribe(self.topic, kind, True, False)
@@ -70,18 +74,21 @@ class Inlet:
         choices = [(self.topic, self._kind)]
         if self._kind == IMAGE:
             choices += [(self.topic, COMPRESSED_IMAGE), (f"{self.topic}/compressed", COMPRESSED_IMAGE)]
+        settings = []
         for topic, kind in choices:
-            offers = [p.qos_profile for p in self._node.get_publishers_info_by_topic(topic) if p.topic_type == kind]
-            if offers:
+            if offers := [
+                p.qos_profile for p in self._node.get_publishers_info_by_topic(topic) if p.topic_type == kind
+            ]:
                 reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
                 latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
-                self._subscribe(topic, kind, reliable, latched and kind == CAMERA_INFO)
-                return
+                settings.append((topic, kind, reliable, latched and kind == CAMERA_INFO))
+        if settings and self._setting not in settings:
+            self._subscribe(*settings[0])
+        elif len(settings) > 1 and time.monotonic() - max(self.heard, self._since) > _PATIENCE_SECONDS:
+            self._subscribe(*next(setting for setting in settings if setting != self._setting))
 
     def _subscribe(self, topic: str, kind: str, reliable: bool, latched: bool) -> None:
-        if self._setting == (topic, kind, reliable, latched):
-            return
-        self._setting = topic, kind, reliable, latched
+        self._setting, self._since = (topic, kind, reliable, latched), time.monotonic()
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
         qos = QoSProfile(
@@ -89,17 +96,20 @@ class Inlet:
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
-        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        events = SubscriptionEventCallbacks(message_lost=self._on_lost, use_default_callbacks=False)
         self._subscription = self._node.create_subscription(
-            ros_type(kind), topic, partial(self._on_data, kind), qos, raw=True, event_callbacks=quiet
+            ros_type(kind), topic, partial(self._on_data, kind), qos, raw=True, event_callbacks=events
         )
+
+    def _on_lost(self, event: Any) -> None:
+        self.lost += event.total_count_change
 
     def _on_data(self, kind: str, data: bytes) -> None:
         self.heard = time.monotonic()
         try:
             message = deserialise(data, kind)
         except InputError as error:
-            self._node.get_logger().error(f"{self.topic}: {error}", throttle_duration_sec=5)
+            self.on_damage(InputError(f"{self.topic}: {error}"))
         else:
             self._receive(message)
 

@@ -34,7 +34,8 @@ class RunFolder:
         earlier = [file for file in (path / FRAMES, path / REPORT, path / MANIFEST) if file.exists()]
         earlier += (path / KITTI).glob("*.txt")
         # A run that failed before its first frame left nothing to lose.
-        no_frames = (path / FRAMES).is_file() and not (path / FRAMES).stat().st_size
+        no_frames = {path / FRAMES, path / MANIFEST} <= set(earlier) and not (path / FRAMES).stat().st_size
+        no_frames = no_frames and all(file.parent == path for file in earlier)
         if earlier and not (overwrite or no_frames):
             raise InputError(f"{path} already holds results; choose another folder, or add --overwrite")
         for file in earlier:

@@ -17,7 +17,7 @@ def score_folders(labels: Path, results: Path, split: str | None) -> tuple[int, 
     label_files, result_files = _files(labels), _files(results)
     if not label_files:
         raise InputError(f"{labels}: no label files (FRAME.txt)")
-    names = read_split(labels.parent, split) if split else _frames(labels, label_files, result_files)
+    names = read_split(labels.parent, split, label_files) if split else _frames(labels, label_files, result_files)
     if unlabelled := [name for name in names if name not in label_files]:
         raise InputError(f"{labels} has no label for frame {unlabelled[0]} of split {split}")
     missing = sum(name not in result_files for name in names)
@@ -44,7 +44,7 @@ def warn_if_seen(drives: Sequence[str | None], training_drives: Collection[str])
 def _frames(labels: Path, label_files: dict[str, Path], result_files: dict[str, Path]) -> list[str]:
     """Every labelled frame, unless the results are for just the frames of `val`."""
     if result_files.keys() != label_files.keys() and find_split(labels.parent, "val"):
-        names = read_split(labels.parent, "val")
+        names = read_split(labels.parent, "val", label_files)
         if result_files.keys() <= set(names) <= label_files.keys():
             warn(f"every result is for a frame of the split val, so its {len(names)} frames are scored")
             return names

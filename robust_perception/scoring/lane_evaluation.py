@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Floats
+from ..errors import ImageError
 from ..frames import BadFrame, LaneFrame
 from ..images import read_image
 from ..lane.checks import TOLERANCE_PX
 from ..lane.perception import LanePerception
 from ..lane.result import Bounded
+from ..lane.strip import HEIGHT, WIDTH
 from ..sources.lane_faults import LANE_FAULTS, MILD_CHANGES
 from ..sources.tusimple import LaneEntry
 from ..sources.tusimple_labels import EgoLane
@@ -38,9 +40,18 @@ def usable_frames(entries: Iterable[LaneEntry]) -> tuple[list[LabelledFrame], Co
             lane = entry.label.ego_lane()
             if isinstance(lane, str) or entry.path is None:
                 skipped[lane if isinstance(lane, str) else "the image is missing"] += 1
+            elif fault := _image_fault(entry.path):
+                skipped[fault] += 1
             else:
                 frames.append(LabelledFrame(entry.name, entry.path, entry.label.drive, lane))
     return frames, skipped
+
+
+def _image_fault(path: Path) -> str | None:
+    try:
+        return None if read_image(path).shape[:2] == (HEIGHT, WIDTH) else f"the image is not {WIDTH}x{HEIGHT}"
+    except ImageError:
+        return "the image is damaged"
 
 
 class Accuracy:
@@ -105,6 +116,7 @@ class LaneEvaluation:
     def _proven(self, frame: LabelledFrame) -> Floats | None:
         """A training frame's features, if its symbolic loss on the centre is zero: the premise of Lemma 5."""
         image, tolerance = read_image(frame.path), self._perception.card.training_tolerance_px
-        if not self._perception(image).feature_bounds["center_px"].within(tolerance, frame.lane.center):
+        result = self._perception(image)
+        if not (result.processed and result.feature_bounds["center_px"].within(tolerance, frame.lane.center)):
             return None
         return self._perception.outputs(image)["features"]

@@ -2,7 +2,6 @@
 
 from collections import deque
 from dataclasses import replace
-from pathlib import Path
 from typing import cast
 
 import cv2
@@ -11,7 +10,7 @@ import numpy as np
 from ..arrays import Image
 from ..frames import BadFrame, StereoFrame
 from ..runs.stereo import kitti_objects
-from ..sources.kitti_labels import KittiObject, read_objects
+from ..sources.kitti_labels import KittiObject
 from ..sources.stereo_faults import STEREO_FAULTS
 from ..stereo.perception import StereoPerception
 from ..verdict import Verdict
@@ -24,7 +23,9 @@ _SCENE_GAP = 10
 class StereoEvaluation:
     """The frames are taken to be clean. With `faults`, each is also run with every fault."""
 
-    def __init__(self, perception: StereoPerception, labels: dict[str, Path], *, faults: bool, grey: bool) -> None:
+    def __init__(
+        self, perception: StereoPerception, labels: dict[str, list[KittiObject]], *, faults: bool, grey: bool
+    ) -> None:
         self._perception, self._labels, self._with_faults, self._grey = perception, labels, faults, grey
         self.rates = FlagRates()
         self._truth: list[list[KittiObject]] = []
@@ -36,7 +37,7 @@ class StereoEvaluation:
             frame = replace(frame, left=_grey(frame.left), right=_grey(frame.right))
         result = self._perception.process(frame)
         if frame.name in self._labels:
-            self._truth.append(read_objects(self._labels[frame.name]))
+            self._truth.append(self._labels[frame.name])
             self._found.append(kitti_objects(frame, result))
         if isinstance(frame, StereoFrame) and result.processed:
             self.rates.add(result.verdict)

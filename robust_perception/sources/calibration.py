@@ -44,7 +44,7 @@ def write_rig(path: Path, rig: StereoRig) -> None:
     """Write the rig in KITTI's object dialect."""
     matrices = {"P2": rig.p_left, "P3": rig.p_right}
     lines = (f"{key}: {' '.join(map(repr, matrix.ravel().tolist()))}\n" for key, matrix in matrices.items())
-    path.write_text("".join(lines), encoding="utf-8")
+    path.write_text("".join(lines) + ("S_rect_02: {} {}\n".format(*rig.size) if rig.size else ""), encoding="utf-8")
 
 
 def _kitti_rig(path: Path, cameras: tuple[int, int]) -> StereoRig:
@@ -91,7 +91,7 @@ def _ros_camera(files: dict[str, Path], stem: str) -> tuple[Floats, tuple[int, i
         raise CalibrationError(f"{stem}.yaml is missing")
     text = read_text(files[stem])
     try:
-        camera = yaml.safe_load(text)
+        camera = yaml.safe_load(text) or {}
         projection = np.array(camera["projection_matrix"]["data"], np.float64).reshape(3, 4)
         return projection, (int(camera["image_width"]), int(camera["image_height"]))
     except KeyError as error:

@@ -1,11 +1,13 @@
 """Writing frames, losslessly, as a folder that is again a source."""
 
+import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..frames import LaneFrame, StereoFrame
 from ..images import write_image
 from .calibration import write_rig
+from .kitti import KittiFolder
 from .kitti_labels import KittiObject, write_objects
 from .tusimple_labels import Label
 
@@ -24,7 +26,9 @@ def write_lane_frame(root: Path, frame: LaneFrame, label: Label | None = None) -
     """A labelled frame keeps its `raw_file`, though its image is a PNG."""
     write_image(root / (Path(frame.name).with_suffix(".png") if label else f"{frame.name}.png"), frame.image)
     if label:
-        with (root / "labels.json").open("a", encoding="utf-8") as lines:
+        with (root / (label.file if "label" in label.file.lower() else "labels.json")).open(
+            "a", encoding="utf-8"
+        ) as lines:
             print(label.to_json(), file=lines)
 
 
@@ -41,3 +45,11 @@ def write_folder(root: Path, frames: Iterable[StereoFrame | LaneFrame], labels: 
             with (root / "times.txt").open("a", encoding="utf-8") as times:
                 print("{}.{:09d}".format(*divmod(frame.stamp_ns, 10**9)), file=times)
     return count
+
+
+def copy_kitti_labels(source: object, root: Path) -> None:
+    """For the frames that were written, if the source is a KITTI folder."""
+    for entry in source.entries if isinstance(source, KittiFolder) else ():
+        if entry.label and (root / "image_2" / f"{entry.name}.png").exists():
+            (root / "label_2").mkdir(exist_ok=True)
+            shutil.copyfile(entry.label, root / "label_2" / entry.label.name)

@@ -1,19 +1,16 @@
 """KITTI's folder layouts: object, raw, tracking, odometry and scene flow."""
 
-import csv
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
-
-import numpy as np
 
 from ..errors import CalibrationError, ImageError, InputError
 from ..frames import BadFrame, StereoFrame
 from ..images import list_images, read_image
 from ..stereo.rig import StereoRig
 from .calibration import read_rig
+from .stamps import read_stamps
 from .text import read_lines
 
 # Left folder, right folder and camera numbers; colour before grey.
@@ -24,6 +21,8 @@ _VIEWS = (
     ("image_00", "image_01", (0, 1)),
 )
 _TRACKING_PERIOD_NS = 100_000_000
+_MAX_GAP_NS = 50_000_000
+"""Half a frame. KITTI's cameras share a trigger, so a smaller gap is only jitter in the stamps."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,8 @@ class KittiEntry:
     calibration: Path | None
     label: Path | None = None
     stamp_ns: int | None = None
-    drive: str | None = None
+    gap_ns: int = 0
+    """Between the two cameras' stamps."""
 
 
 class KittiFolder:
@@ -63,6 +63,16 @@ class KittiFolder:
     def __iter__(self) -> Iterator[StereoFrame | BadFrame]:
         return map(self.read, self.entries)
 
+    def drive(self, entry: KittiEntry) -> str | None:
+        """The recording that a frame comes from, where the folder's name or its `drives.tsv` tells."""
+        return self._drives.get(
+            entry.name.lower(), self.root.name.removesuffix("_sync") if "_drive_" in self.root.name else None
+        )
+
+    @cached_property
+    def _drives(self) -> dict[str, str]:
+        return read_drives(self.root)
+
     def rig(self, entry: KittiEntry) -> StereoRig:
         if entry.calibration is None:
             raise CalibrationError(f"{self.root / 'calib' / entry.name}.txt is missing")
@@ -72,6 +82,8 @@ class KittiFolder:
         try:
             if entry.left is None or entry.right is None:
                 raise ImageError(f"frame {entry.name} has no {'right' if entry.left else 'left'} image")
+            if entry.gap_ns > _MAX_GAP_NS:
+                raise ImageError(f"the two views are stamped {entry.gap_ns / 1e6:.0f} ms apart")
             left, right = read_image(entry.left), read_image(entry.right)
             return StereoFrame(entry.name, entry.stamp_ns, left, right, self.rig(entry))
         except InputError as error:
@@ -99,10 +111,11 @@ def read_drives(root: Path) -> dict[str, str]:
     path = _first_file(root / "drives.tsv", root.parent / "drives.tsv")
     if path is None:
         return {}
-    rows = list(csv.DictReader((line.lower() for _, line in read_lines(path)), delimiter="\t"))
+    heading, *lines = [[field.strip() for field in line.lower().split("\t")] for _, line in read_lines(path)] or [[]]
+    rows = [dict(zip(heading, fields, strict=False)) for fields in lines]
     if not all(row.get("frame") and row.get("drive") for row in rows):
         raise InputError(f"{path}: every row needs the tab-separated columns frame and drive")
-    return {row["frame"].strip(): row["drive"].strip() for row in rows}
+    return {row["frame"]: row["drive"] for row in rows}
 
 
 def find_split(root: Path, split: str) -> Path | None:
@@ -110,13 +123,18 @@ def find_split(root: Path, split: str) -> Path | None:
     return _first_file(*(folder / "ImageSets" / f"{split}.txt" for folder in (root, root.parent)))
 
 
-def read_split(root: Path, split: str) -> list[str]:
-    """The frame names in a named split, or in the file `split`."""
+def read_split(root: Path, split: str, known: Collection[str]) -> list[str]:
+    """The frame names in a named split, or in the file `split`, spelt as they are in `known`."""
     path = find_split(root, split) or _first_file(Path(split))
     if path is None:
-        known = sorted(file.stem for folder in (root, root.parent) for file in folder.glob("ImageSets/[!.]*.txt"))
-        raise InputError(f"no split {split!r} in {root}; the splits are: {', '.join(known) or 'none'}")
-    return list(dict.fromkeys(line for _, line in read_lines(path)))
+        splits = sorted(file.stem for folder in (root, root.parent) for file in folder.glob("ImageSets/[!.]*.txt"))
+        raise InputError(f"no split {split!r} in {root}; the splits are: {', '.join(splits) or 'none'}")
+    names = [line for _, line in read_lines(path)]
+    if odd := [name for name in names if Path(name).name != name]:
+        raise InputError(f"{path}: {odd[0]!r} is a path, not a frame's name")
+    # A spreadsheet drops the leading zeros of a frame's name.
+    spelling = {name.lstrip("0"): name for name in known}
+    return list(dict.fromkeys(name if name in known else spelling.get(name.lstrip("0"), name) for name in names))
 
 
 def _entries(root: Path, left: Path, right: Path, calibration: Path | None) -> list[KittiEntry]:
@@ -128,8 +146,6 @@ def _entries(root: Path, left: Path, right: Path, calibration: Path | None) -> l
         root / "calib_cam_to_cam.txt",
         root.parent / "calib_cam_to_cam.txt",
     )
-    drives = read_drives(root)
-    raw_drive = root.name.removesuffix("_sync") if "_drive_" in root.name else None
     entries = []
     for name in sorted({**lefts, **rights}, key=lambda name: name.zfill(32) if name.isdigit() else name):
         own = root / "calib" / f"{name}.txt", root / "calib_cam_to_cam" / f"{name.split('_')[0]}.txt"
@@ -140,43 +156,23 @@ def _entries(root: Path, left: Path, right: Path, calibration: Path | None) -> l
                 rights.get(name),
                 calibration or (None if tracking else _first_file(*own)) or shared,
                 _first_file(root / "label_2" / f"{name}.txt"),
-                drive=drives.get(name.lower(), raw_drive),
             )
         )
     if tracking:
-        return [replace(e, stamp_ns=i * _TRACKING_PERIOD_NS) for i, e in _numbered(entries)]
-    times = _first_file(left.parent / "timestamps.txt", root / "times.txt")
-    return _stamped(entries, times) if times else entries
-
-
-def _numbered(entries: list[KittiEntry]) -> list[tuple[int, KittiEntry]]:
-    """Frames are numbered by their names, so that a missing file does not shift the stamps."""
-    return [(int(entry.name) if entry.name.isdecimal() else i, entry) for i, entry in enumerate(entries)]
-
-
-def _stamped(entries: list[KittiEntry], path: Path) -> list[KittiEntry]:
-    stamps = []
-    for number, line in read_lines(path):
-        try:
-            stamp = int(np.datetime64(line, "ns").astype(int)) if ":" in line else round(Decimal(line).scaleb(9))
-            if not 0 <= stamp < 2**31 * 10**9:
-                raise ValueError
-            stamps.append(stamp)
-        except (ValueError, ArithmeticError):
-            raise InputError(f"{path}, line {number}: {line[:40]!r} is no date and no time") from None
-    numbered = list(enumerate(entries)) if len(stamps) == len(entries) else _numbered(entries)
-    if beyond := [entry.name for index, entry in numbered if index >= len(stamps)]:
-        raise InputError(f"{path}: {len(stamps)} stamps, and none for frame {beyond[0]}")
-    return [replace(entry, stamp_ns=stamps[index]) for index, entry in numbered]
+        stamps = [_TRACKING_PERIOD_NS * (int(e.name) if e.name.isdecimal() else i) for i, e in enumerate(entries)]
+    elif times := _first_file(left.parent / "timestamps.txt", root / "times.txt"):
+        stamps = read_stamps(times, [entry.name for entry in entries])
+        if left.name == "data" and (right_times := _first_file(right.parent / "timestamps.txt")):
+            others = read_stamps(right_times, [entry.name for entry in entries])
+            entries = [replace(e, gap_ns=abs(a - b)) for e, a, b in zip(entries, stamps, others, strict=True)]
+    else:
+        return entries
+    return [replace(entry, stamp_ns=stamp) for entry, stamp in zip(entries, stamps, strict=True)]
 
 
 def _in_split(entries: list[KittiEntry], root: Path, split: str) -> list[KittiEntry]:
-    # A spreadsheet drops the leading zeros of a frame's name.
-    by_name = {entry.name.lstrip("0"): entry for entry in entries} | {entry.name: entry for entry in entries}
-    names = read_split(root, split)
-    if odd := [name for name in names if Path(name).name != name]:
-        raise InputError(f"split {split}: {odd[0]!r} is a path, not a frame's name")
-    return [by_name.get(name) or by_name.get(name.lstrip("0")) or KittiEntry(name, None, None, None) for name in names]
+    by_name = {entry.name: entry for entry in entries}
+    return [by_name.get(name) or KittiEntry(name, None, None, None) for name in read_split(root, split, by_name)]
 
 
 def _image_folder(view: Path) -> Path:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ..errors import CalibrationError, InputError
 from ..frames import LaneFrame, StereoFrame
 from ..lane.ground import NOMINAL_HEIGHT, Mount
+from . import video
 from .base import Source
 from .calibration import read_lane_camera, read_rig
 from .kitti import KittiFolder, find_layout
@@ -53,9 +54,11 @@ def open_lane(
         return LaneBag(bag, topic, camera, mount)
     if mount and not camera:
         raise CalibrationError("metres need the camera's calibration as well as its height; give --calibration")
+    if path.suffix.lower() in video.SUFFIXES and path.is_file():
+        return video.Video(path, camera)
     if entries := lane_entries(path, split):
         return LaneFolder(entries, camera)
-    raise InputError(f"{path}: neither a bag, a TuSimple folder nor a folder of images")
+    raise InputError(f"{path}: neither a bag, a TuSimple folder, a folder of images nor a video")
 
 
 def open_either(
@@ -73,8 +76,13 @@ def open_either(
     if paired or left_topic or right_topic:
         return open_stereo(path, split, calibration, left_topic, right_topic, max_gap_ms)
     # Only the calibration is passed on; the lane node takes the height as a parameter.
-    has_camera = calibration or (bag and bag.cameras and bag.info_topic(bag.image_topic(topic or bag.cameras[0])))
-    return open_lane(path, split, calibration, topic, Mount(NOMINAL_HEIGHT) if has_camera else None)
+    if bag or calibration:
+        try:
+            return open_lane(path, split, calibration, topic, Mount(NOMINAL_HEIGHT))
+        except CalibrationError:  # a single camera does without a usable CameraInfo
+            if calibration:
+                raise
+    return open_lane(path, split, None, topic)
 
 
 def _open_bag(path: Path, split: str | None) -> "Bag | None":
@@ -82,7 +90,7 @@ def _open_bag(path: Path, split: str | None) -> "Bag | None":
         raise InputError(f"{path}: no such file or folder")
     if path.name == "metadata.yaml":
         path = path.parent
-    if (path / "metadata.yaml").is_file() or (path.is_file() and path.suffix in _BAG_SUFFIXES):
+    if path.suffix in _BAG_SUFFIXES if path.is_file() else (path / "metadata.yaml").is_file() and path.suffix != ".bag":
         files = [path]
     elif not (files := sorted(file for file in path.glob("[!.]*") if file.suffix in _BAG_SUFFIXES[1:])):
         return None

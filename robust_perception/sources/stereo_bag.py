@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from ..console import warn
 from ..errors import CalibrationError, InputError
 from ..frames import BadFrame, StereoFrame
 from ..messages.cameras import rig_from_infos
@@ -21,6 +20,8 @@ class StereoBag:
 
     def __init__(self, bag: Bag, rig: StereoRig | None, left: str | None, right: str | None, max_gap_ms: float) -> None:
         self._bag, self._rig, self._max_gap_ms = bag, rig, max_gap_ms
+        self.notes: list[str] = []
+        """After reading: what was left out without being damaged."""
         self._images = _image_topics(bag, left, right)
         self._first_infos: dict[str, Message] = {}
         if rig is None:
@@ -50,7 +51,7 @@ class StereoBag:
         if not pairer.pairs:
             raise InputError(f"{self._bag.path}: {pairer.describe('--max-gap-ms')}")
         if pairer.unpaired:
-            warn(f"{self._bag.path}: {pairer.describe('--max-gap-ms')}")
+            self.notes = [pairer.describe("--max-gap-ms")]
 
 
 def _image_topics(bag: Bag, left: str | None, right: str | None) -> tuple[str, str]:

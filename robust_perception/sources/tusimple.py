@@ -8,6 +8,7 @@ from ..errors import ImageError, InputError
 from ..frames import BadFrame, LaneFrame
 from ..images import list_images, read_image
 from ..lane.ground import LaneCamera
+from .stamps import read_stamps
 from .tusimple_labels import Label, read_labels
 
 _SPLITS = {"train": "label_data", "val": "test_label", "test": "test_label"}
@@ -18,6 +19,7 @@ class LaneEntry:
     name: str
     path: Path | None
     label: Label | None = None
+    stamp_ns: int | None = None
 
 
 class LaneFolder:
@@ -36,9 +38,9 @@ class LaneFolder:
         try:
             if entry.path is None:
                 raise ImageError(f"the image {entry.name} is missing")
-            return LaneFrame(entry.name, None, read_image(entry.path), self._camera)
+            return LaneFrame(entry.name, entry.stamp_ns, read_image(entry.path), self._camera)
         except InputError as error:
-            return BadFrame(entry.name, None, error)
+            return BadFrame(entry.name, entry.stamp_ns, error)
 
 
 def labels_of(source: object) -> dict[str, Label]:
@@ -51,8 +53,8 @@ def label_files(path: Path, split: str | None = None) -> list[Path]:
     """A TuSimple folder's label files, or those of one split: train, val, test or a file's name."""
     files = [path] if path.is_file() else sorted(path.glob("[!.]*"))
     files = [file for file in files if file.suffix.lower() == ".json"]
-    if path.is_dir() and not (path / "clips").is_dir():
-        files = [file for file in files if "label" in file.name.lower()]
+    if path.is_dir():
+        files = [file for file in files if "label" in file.name.lower() or "tasks" in file.name.lower()]
     if split is None:
         return files
     prefix = _SPLITS.get(split.lower(), split.lower().removesuffix(".json"))
@@ -70,7 +72,9 @@ def lane_entries(path: Path, split: str | None = None) -> list[LaneEntry]:
         if split:
             raise InputError(f"{path} has no TuSimple label files, and so no splits")
         images = list_images(path) if path.is_dir() else {}
-        return [LaneEntry(name, file) for name, file in images.items()]
+        times = path / "times.txt"
+        stamps = dict(zip(images, read_stamps(times, list(images)), strict=True)) if times.is_file() else {}
+        return [LaneEntry(name, file, None, stamps.get(name)) for name, file in images.items()]
     if not (files := label_files(path, split)):
         known = ", ".join(file.name for file in label_files(path))
         raise InputError(f"no split {split!r} in {path}: train is label_data*, val is test_label*, and it has {known}")

@@ -13,8 +13,8 @@ from ..lane.strip import ROW, WIDTH
 from .text import read_lines
 
 OFF_CENTRE_PX = 100
-MAX_LANE_WIDTH_PX = 870
-"""One and a half usual lanes. Beyond it, an ego marking is missing and the pair spans two lanes."""
+MIN_LANE_WIDTH_PX, MAX_LANE_WIDTH_PX = 290, 870
+"""Half a usual lane, and one and a half. Beyond that, a marking is missing and the pair spans two lanes."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Label:
     rows: Floats
     lanes: Floats
     """(lanes, rows) columns; NaN where TuSimple has -2."""
+    file: str = "label_data.json"
+    """The name of its file, which tells the split."""
 
     @property
     def drive(self) -> str:
@@ -58,8 +60,9 @@ class Label:
             return f"no label at row {ROW}"
         columns = self.lanes[:, int(np.searchsorted(self.rows, ROW))]
         left, right = np.where(columns < WIDTH / 2, columns, -np.inf), np.where(columns >= WIDTH / 2, columns, np.inf)
-        if not right.min(initial=np.inf) - left.max(initial=-np.inf) <= MAX_LANE_WIDTH_PX:
-            return "an ego marking is missing"
+        width = right.min(initial=np.inf) - left.max(initial=-np.inf)
+        if not MIN_LANE_WIDTH_PX <= width <= MAX_LANE_WIDTH_PX:
+            return "an ego marking is missing" if width > MAX_LANE_WIDTH_PX else "the lane is too narrow to be one"
         return EgoLane(self.rows, self.lanes[left.argmax()], self.lanes[right.argmin()])
 
     def to_json(self) -> str:
@@ -71,7 +74,7 @@ def read_labels(path: Path) -> list[Label]:
     labels = []
     for number, line in read_lines(path):
         try:
-            labels.append(_parse(json.loads(line)))
+            labels.append(_parse(json.loads(line), path.name))
         except KeyError as error:
             raise InputError(f"{path}, line {number}: the key {error.args[0]} is missing") from None
         except json.JSONDecodeError as error:
@@ -81,7 +84,7 @@ def read_labels(path: Path) -> list[Label]:
     return labels
 
 
-def _parse(record: object) -> Label:
+def _parse(record: object, file: str) -> Label:
     if not isinstance(record, dict) or not isinstance(record["raw_file"], str):
         raise ValueError("expected a record with raw_file, h_samples and lanes")
     name = PurePosixPath(record["raw_file"].strip().replace("\\", "/"))
@@ -93,7 +96,7 @@ def _parse(record: object) -> Label:
     if any(len(lane) != len(rows) for lane in record["lanes"]):
         raise ValueError(f"a lane's length differs from the {len(rows)} h_samples")
     lanes, order = np.array(record["lanes"], np.float64).reshape(len(record["lanes"]), len(rows)), np.argsort(rows)
-    return Label(str(name), rows[order], np.where((lanes >= 0) & np.isfinite(lanes), lanes, np.nan)[:, order])
+    return Label(str(name), rows[order], np.where((lanes >= 0) & np.isfinite(lanes), lanes, np.nan)[:, order], file)
 
 
 def _continued(rows: Floats, columns: Floats, wanted: Floats) -> Floats:

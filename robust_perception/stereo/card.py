@@ -42,7 +42,7 @@ class StereoCard(Card):
 
     task: str = TASK
     classes: tuple[str, ...] = CLASSES
-    score_threshold: float = 0.45
+    score_threshold: float = 0.4
     rigs: tuple[KnownRig, ...] = ()
 
     def disparity_offset(self, rig: StereoRig) -> float:

@@ -16,7 +16,9 @@ MIN_DISPARITY = 3.0
 """In the network's pixels. Below it, a matching error of 0.3 px is over a tenth of the depth."""
 _MIN_SHOWN = 0.25
 _DUPLICATE_IOU = 0.6
-_SIZE_FROM_DEPTH = np.array([0.3, 0.2, 0.5])
+_MAX_SCALE = 1.6
+"""An object is not trusted if stereo makes it this much larger or smaller than it looks."""
+_SIZE_FROM_DEPTH = np.array([0.1, 0.1, 0.4])
 """How far the length, width and height follow the scale that stereo measures, against the network's guess."""
 
 
@@ -30,8 +32,11 @@ def decode(outputs: Arrays, view: View, rig: StereoRig, card: StereoCard) -> tup
 
     An object that stereo cannot place gets its depth from its apparent size, and is not trusted.
     """
-    rows = _distinct(outputs["box"], outputs["score"])
-    found = {name: outputs[name][rows] for name in _PER_OBJECT}
+    # An uncertain depth lowers the score by up to a quarter, so that well placed objects rank first.
+    spread_m = outputs["spread"] * float(view.camera[0]) * rig.baseline / outputs["disparity"].clip(min=0.5) ** 2
+    scores = outputs["score"] * (0.75 + 0.25 * np.exp(-spread_m / 0.7))
+    rows = _distinct(outputs["box"], scores)
+    found = {name: outputs[name][rows] for name in _PER_OBJECT} | {"score": scores[rows]}
     apparent = float(view.camera[0]) * found["size"][:, 2] / found["height"]
     disparity = view.to_disparity(found["disparity"]) - rig.disparity_at_infinity + card.disparity_offset(rig)
     matched = (found["shown"] > _MIN_SHOWN) & (disparity * view.scale[0] > 0.5)
@@ -51,16 +56,24 @@ def decode(outputs: Arrays, view: View, rig: StereoRig, card: StereoCard) -> tup
             label=card.classes[found["label"][i]],
             score=float(found["score"][i]),
             box2d=tuple(boxes[i].tolist()),
-            trusted=bool(placed[i]),
+            trusted=bool(placed[i] and 1 / _MAX_SCALE < depth[i] / apparent[i] < _MAX_SCALE),
         )
         for i in range(len(rows))
     ]
-    return detections, found
+    return detections, found | {"scale": np.where(placed, depth / apparent, np.nan)}
+
+
+def scale_mismatch(found: Arrays) -> float:
+    """By what share the clearest cars are typically nearer or further than their apparent size says."""
+    clear = (found["label"] == 0) & (found["score"] > 0.65) & (found["shown"] > 0.9) & (found["height"] > 30)
+    scales = found["scale"][clear & np.isfinite(found["scale"])]
+    # One odd car says nothing about the rig.
+    return float(np.exp(np.sort(np.abs(np.log(scales)))[(len(scales) - 1) // 2])) - 1 if len(scales) > 1 else 0.0
 
 
 _PER_OBJECT = (
-    *("label", "score", "box", "centre", "height", "size", "facing"),
-    *("disparity", "spread", "mismatch", "shown", "object_distance"),
+    *("label", "box", "centre", "height", "size", "facing"),
+    *("disparity", "shown", "object_distance"),
 )
 
 

@@ -9,6 +9,8 @@ from ..arrays import Floats, Image
 from .view import STRIDE, View
 
 MAX_ROW_SHIFT = 6
+_GLARE = 200
+"""Where both views are this bright, one may have burnt out before the other."""
 _TILE = (48, 16)
 """Rows, and columns of cells."""
 
@@ -26,15 +28,19 @@ def measure_pair(view: View, disparity: Floats) -> dict[str, float]:
     shared = (match >= max(view.slide, 0) / STRIDE) & (match <= columns - 1 + min(view.slide, 0) / STRIDE)
     edges = [_row_edges(cast(Floats, strip)) * shared[2:] for strip in (strips[0], warped)]
 
+    horizon = int(np.clip(view.camera[2], 0, height // 2))
     correlations = _row_correlations(*edges)
     brightness = [float(cv2.mean(strip)[0]) + 2 for strip in strips]
     return {
         "blank_view": 1 / (1 + min(_contrast(strip) for strip in strips)),
         "exposure_gap": max(brightness) / min(brightness) - 1,
-        "identical_views": _sameness(left[:, :width], right[:, :width], view.slide),
+        "identical_views": _sameness(*(grey[height // 2 :, :width] for grey in (left, right))),
+        "blurred_view": max(_blur(grey[:, :width]) for grey in (left, right)),
+        "covered_view": max(_flat_share(_row_edges(strip[horizon:])) for strip in strips),
+        "upside_down": _upside_down(disparity[: height // STRIDE, :columns]),
         "row_offset": abs(_peak(correlations) - MAX_ROW_SHIFT) / float(view.scale[1]),
         "view_mismatch": 1 - float(correlations[MAX_ROW_SHIFT]),
-        "local_mismatch": _worst_tile(*edges),
+        "local_mismatch": _worst_tile(*(edge * (np.minimum(strips[0], warped)[2:] < _GLARE) for edge in edges)),
     }
 
 
@@ -75,10 +81,38 @@ def _worst_tile(left: Floats, right: Floats) -> float:
     return float(np.abs(np.log(a / b)).max())
 
 
-def _sameness(left: Image, right: Image, slide: int) -> float:
-    """The correlation of upright edges at the same column in the lower half, where the road is near."""
-    rows, width = slice(len(left) // 2, None), left.shape[1] - abs(slide)
-    parts = left[rows, max(-slide, 0) :][:, :width], right[rows, max(slide, 0) :][:, :width]
-    halves = (_shrunk(part[: len(part) // 4 * 4, : width // 2 * 2], width // 2, len(part) // 4) for part in parts)
-    a, b = (half[:, 1:] - half[:, :-1] for half in halves)
-    return float(np.einsum("ij,ij", a, b)) / (cv2.norm(a) * cv2.norm(b) + 1e-6)
+def _sameness(left: Image, right: Image) -> float:
+    """The best correlation of upright edges at any one disparity. A road's disparity differs from row to row."""
+    length = cv2.getOptimalDFTSize(left.shape[1])
+    spectra, norms = [], []
+    for grey in (left, right):
+        bands = _shrunk(grey[: len(grey) // 8 * 8], grey.shape[1], len(grey) // 8)
+        edges = cv2.copyMakeBorder(
+            bands[:, 3:] - bands[:, :-3], 0, 0, 0, length - grey.shape[1] + 3, cv2.BORDER_CONSTANT
+        )
+        edges = edges / (np.abs(edges) + 8)
+        spectra.append(cv2.dft(edges, flags=cv2.DFT_ROWS))
+        norms.append(cv2.norm(edges))
+    product = cv2.mulSpectrums(spectra[0], spectra[1], cv2.DFT_ROWS, conjB=True).sum(axis=0, keepdims=True)
+    return float(cv2.idft(product, flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT).max()) / (norms[0] * norms[1] + 1e-6)
+
+
+def _blur(grey: Image) -> float:
+    """How little steeper edges look from pixel to pixel than over eight pixels; 1 for a smooth ramp."""
+    rows = grey[::4]
+    fine, coarse = (cv2.norm(rows[:, step:], rows[:, :-step], cv2.NORM_L2) / step for step in (2, 8))
+    return (coarse + 1e-6) / (fine + 1e-6)
+
+
+def _flat_share(edges: Floats) -> float:
+    """The share of the tiles that hold no edge at all, as under a cover."""
+    tiles = _shrunk(np.abs(edges), max(1, edges.shape[1] // 8), max(1, edges.shape[0] // 24))
+    return float((tiles < 0.012).mean())
+
+
+def _upside_down(disparity: Floats) -> float:
+    """How much nearer the top of the picture is than the bottom, where the ground is."""
+    top, bottom = (
+        np.median(rows[::2, ::4]) for rows in (disparity[: len(disparity) // 4], disparity[-len(disparity) // 4 :])
+    )
+    return (max(float(top), 0) + 2) / (max(float(bottom), 0) + 2)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Image
-from ..errors import ImageError, InputError, ModelError
+from ..errors import CalibrationError, InputError, ModelError
 from ..frames import BadFrame, StereoFrame
 from ..freeze import FreezeWatch
 from ..images import as_bgr
@@ -17,7 +17,7 @@ from ..models.session import Model, ModelFile
 from ..verdict import Check, Verdict
 from .card import StereoCard
 from .checks import FIXED_TOLERANCES
-from .decode import decode, usable_range
+from .decode import decode, scale_mismatch, usable_range
 from .image_checks import measure_pair
 from .result import StereoResult
 from .rig import StereoRig
@@ -51,7 +51,11 @@ class StereoPerception:
         result does not depend on earlier calls.
         """
         began = time.perf_counter()
-        view = View.of(*_checked_pair(left, right, rig), rig)
+        if not isinstance(rig, StereoRig):
+            raise CalibrationError(f"rig must come from StereoRig.from_projections, not be a {type(rig).__name__}")
+        left, right = as_bgr(left), as_bgr(right)
+        rig.check_pair(left, right)
+        view = View.of(left, right, rig)
         outputs = self._model.run({"pair": view.images, "camera": view.camera})
         if not all(np.isfinite(values).all() for values in outputs.values()):
             return StereoResult(Verdict(error=ModelError("the network gave NaN or infinity")), [], [], 0.0)
@@ -62,6 +66,8 @@ class StereoPerception:
             "left_right_distance": float(outputs["mean_distance"][0]),
             "left_right_window": float(outputs["window_distance"][0]),
             "left_right_object": float(rows["object_distance"][published].max(initial=0)),
+            "lone_object": float(outputs["lone_score"][0]),
+            "scale_mismatch": scale_mismatch(rows),
             **measure_pair(view, outputs["dense_disparity"]),
         }
         # A model that was never calibrated has no tolerances, and so trusts nothing.
@@ -91,22 +97,6 @@ class StereoPerception:
     def usable_range(self, rig: StereoRig, width: int) -> float:
         """The depth in metres beyond which objects are untrusted, for images `width` pixels wide."""
         return usable_range(rig, working_scale(rig, width))
-
-
-def _checked_pair(left: Image, right: Image, rig: StereoRig) -> tuple[Image, Image]:
-    left, right = as_bgr(left), as_bgr(right)
-    size, other = (f"{image.shape[1]}x{image.shape[0]}" for image in (left, right))
-    if size != other:
-        raise ImageError(f"the left image is {size} and the right {other}")
-    rows, columns = left.shape[:2]
-    if rig.size not in (None, (columns, rows)):
-        raise ImageError(f"the images are {size}, but the calibration is for {'x'.join(map(str, rig.size))}")
-    if rig.size is None and not (0.3 < rig.cx / columns < 0.7 and 0 < rig.cy < rows):
-        raise ImageError(
-            f"the images are {size}, but the calibration's principal point is ({rig.cx:.0f}, {rig.cy:.0f}). "
-            "Were they resized? If not, state their size in the calibration"
-        )
-    return left, right
 
 
 def _since(began: float) -> float:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
-from ..errors import CalibrationError
+from ..arrays import Floats, Image
+from ..errors import CalibrationError, ImageError
 
 MAX_BASELINE_M = 5.0
 
@@ -76,6 +76,23 @@ class StereoRig:
     def reference_origin(self) -> Floats:
         """Where the matrices' own origin lies. KITTI's labels are relative to it: its camera 0."""
         return np.linalg.solve(self.p_left[:, :3], self.p_left[:, 3])
+
+    def check_pair(self, left: Image, right: Image) -> None:
+        """Refuse images that these matrices cannot describe."""
+        size, other = (f"{image.shape[1]}x{image.shape[0]}" for image in (left, right))
+        if size != other:
+            raise ImageError(f"the left image is {size} and the right {other}")
+        rows, columns = left.shape[:2]
+        if self.size not in (None, (columns, rows)):
+            raise ImageError(f"the images are {size}, but the calibration is for {'x'.join(map(str, self.size or ()))}")
+        # Resizing moves the principal point off the middle by the same factor both ways, which a crop seldom does.
+        x, y = 2 * self.cx / columns, 2 * self.cy / rows
+        resized = not 0.9 < x < 1.1 and 0.87 * x < y < 1.15 * x
+        if self.size is None and (resized or not (0 < x < 2 and 0 < y < 2)):
+            raise ImageError(
+                f"the images are {size}, but the calibration's principal point is ({self.cx:.0f}, {self.cy:.0f}). "
+                f"Were they resized? If not, state their size: `S_rect_02: {columns} {rows}` in the file, or `size`"
+            )
 
     def project(self, points: Floats) -> Floats:
         """(..., 3) points to (..., 2) pixels of the left image."""

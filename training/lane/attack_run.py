@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,10 @@ import torch
 
 from ...arrays import Image
 from ...console import warn
-from ...errors import InputError
+from ...errors import InputError, ModelError
 from ...frames import LaneFrame
 from ...lane.perception import LanePerception
+from ...lane.result import AFFORDANCES, LaneResult
 from ...sources.folder_writer import write_lane_frame
 from ...sources.tusimple_labels import Label
 from ...verdict import Verdict
@@ -33,6 +35,8 @@ class AttackRun:
         keep_freed_memory()
         self._perception, self._network = LanePerception(model, epsilon=epsilon, threads=1), load_lane(model)[0]
         self._network.requires_grad_(False)
+        if kind == "adaptive" and self._perception.card.calibration is None:
+            raise ModelError(f"{model} is not calibrated, so there are no tolerances to stay under")
         self._out, self._kind, self._levels, self._steps, self._restarts = (
             out,
             kind,
@@ -51,19 +55,10 @@ class AttackRun:
         clean = self._perception.process(replace(frame, stamp_ns=None))
         if not clean.processed:
             return clean.verdict
-        worst, image, escapes = clean, frame.image, 0
-        for candidate in self._candidates(frame.image):
-            result = self._perception(candidate)
-            self._tried += 1
-            escapes += any(
-                not bounds.lower <= result.affordances[name].value <= bounds.upper
-                for name, bounds in clean.affordances.items()
-            )
-            if abs(result.center_px.value - clean.center_px.value) >= abs(
-                worst.center_px.value - clean.center_px.value
-            ):
-                worst, image = result, candidate
-
+        try:
+            image, worst, escapes = self._search(frame.image, clean)
+        except ModelError as error:
+            return Verdict(error=error)
         centre, move = clean.center_px, worst.center_px.value - clean.center_px.value
         self._moves.append(abs(move))
         self._shares.append(move / ((centre.upper if move > 0 else centre.lower) - centre.value))
@@ -92,9 +87,35 @@ class AttackRun:
             "largest_share_of_the_bound": max(self._shares, default=0),
         }
 
+    def _search(self, image: Image, clean: LaneResult) -> tuple[Image, LaneResult, int]:
+        """The most harmful frame, its result, and how many of those tried left the clean frame's bounds."""
+
+        def harm(result: LaneResult) -> tuple[bool, float]:
+            return self._kind == "adaptive" and result.verdict.trusted, abs(
+                result.center_px.value - clean.center_px.value
+            )
+
+        worst, escapes = (image, clean), 0
+        for candidate in self._candidates(image):
+            result = self._perception(candidate)
+            self._tried += 1
+            escapes += any(
+                not b.lower <= result.affordances[name].value <= b.upper for name, b in clean.affordances.items()
+            )
+            if harm(result) >= harm(worst[1]):
+                worst = candidate, result
+        return *worst, escapes
+
     def _candidates(self, image: Image) -> Iterator[Image]:
+        network, levels, generator = self._network, self._levels, self._generator
         if self._kind == "corners":
-            return attacks.corners(image, self._levels, self._steps, self._generator)
-        if self._kind == "fgsm":
-            return attacks.fgsm(self._network, image, self._levels)
-        return attacks.pgd(self._network, image, self._levels, self._steps, self._restarts, self._generator)
+            yield from attacks.corners(image, levels, (2 ** (index % 6) for index in range(self._steps)), generator)
+            return
+        yield from attacks.fgsm(network, image, levels)
+        for restart, side in product(range(self._restarts if self._kind != "fgsm" else 0), (1, -1)):
+            if self._kind == "adaptive":
+                goal = attacks.moving_unflagged(network, side, self._perception.card.tolerances)
+            else:  # later restarts try the bounds of the other affordances
+                other = AFFORDANCES[int(torch.randint(len(AFFORDANCES), (), generator=generator))]
+                goal = attacks.moving(network, "center_px" if restart < 2 else other, side)
+            yield from attacks.pgd(goal, image, levels, self._steps, generator, shaken=restart > 0)

@@ -13,7 +13,7 @@ from ...arrays import Floats
 from ...lane.strip import HEIGHT, HORIZON, ROW, ROWS, WIDTH, spread
 from ...sources.tusimple_labels import EgoLane
 from . import paint
-from .network import LEVELS_PER_UNIT
+from .network import LEVELS_PER_UNIT, PLACES, place_to_column
 from .settings import LaneSettings
 from .warp import Road, X, Y, across, bent, coarsened, horizon, sampled
 
@@ -36,6 +36,7 @@ class Batches:
     ) -> None:
         """`load` gives the road of an index, which is drawn by `odds`."""
         self._load, self._odds, self._settings = lru_cache(settings.cached_frames)(load), odds, settings
+        self._place_px, self._first_place = (part.numpy() for part in place_to_column())
         # As in the paper, lanes far from the middle count twice.
         self._shapes = [*shapes, *(shape for shape in shapes if shape.off_centre)]
 
@@ -53,14 +54,16 @@ class Batches:
     def _road(self, rng: np.random.Generator) -> Road:
         return self._load(int(rng.choice(len(self._odds), p=self._odds)))
 
-    def _shape(self, rng: np.random.Generator) -> EgoLane:
+    def _shape(self, rng: np.random.Generator, tries: int = 5) -> EgoLane:
         """A real shape, mirrored or not, as if the camera had moved sideways and turned a little."""
         columns = self._shapes[rng.integers(len(self._shapes))].at(_SHAPE_ROWS + rng.normal(0, 5))
         columns = WIDTH - columns[::-1] if rng.random() < 0.4 else columns
         middle, half = columns.mean(axis=0) + rng.normal(0, 12), (columns[1] - columns[0]) / 2 * rng.normal(1, 0.03)
         offset, room = np.interp(ROW, _SHAPE_ROWS, middle) - WIDTH / 2, np.interp(ROW, _SHAPE_ROWS, half) - 25
         middle += spread(_SHAPE_ROWS) * (np.clip(offset + rng.normal(0, 45), -room, room) - offset)
-        return EgoLane(_SHAPE_ROWS, middle - half, middle + half)
+        lane = EgoLane(_SHAPE_ROWS, middle - half, middle + half)
+        places = (lane.at(ROWS).ravel() - self._first_place) / self._place_px
+        return lane if not tries or 0 <= places.min() <= places.max() <= PLACES - 1 else self._shape(rng, tries - 1)
 
     def _lane(self, lane: EgoLane, rng: np.random.Generator) -> Floats:
         position, line_of_sight = across(lane), horizon(lane)
@@ -94,7 +97,7 @@ class Batches:
         if kind < 0.24:  # a road with no markings
             return paint.surface(across(self._shape(rng)), rng)
         if kind < 0.44:
-            sigma = float(np.exp(rng.uniform(np.log(3.5), np.log(16))))
+            sigma = float(np.exp(rng.uniform(np.log(6), np.log(30))))
             planes = np.asarray(
                 cv2.blur(cv2.blur(planes, (round(2.45 * sigma),) * 2), (round(2.45 * sigma),) * 2), np.uint8
             )

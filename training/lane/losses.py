@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from ..bounds import Interval
+from .bounds import Interval
 
 
 def tolerance_error(prediction: Tensor, label: Tensor, tolerance: float) -> Tensor:

@@ -5,19 +5,22 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import parametrize
 
 from ...lane.result import AFFORDANCES
 from ...lane.strip import BANDS, CELL_PX, CELLS, HORIZON, ROW, ROWS, TAPS, WIDTH, spread
-from ..bounds import FLOAT32_ROUNDOFF, Interval, SoftArgmax, propagate
+from .bounds import FLOAT32_ROUNDOFF, Interval, propagate
+from .layers import NormalisedConv, SoftArgmax
 
 COLOURS = ((1, -2), (2, 1), (1, 1))
 """Four times the weights of B, G and R in grey and in yellowness. Each column's magnitudes sum to 4."""
 LEVELS_PER_UNIT = 32
 FEATURE_LAYER = 4
-LANE_CELLS = 72
+SHARPNESS = 3.0
+"""The soft argmax reads the belief raised to this power, so that its far tails do not drag the mean."""
+PLACE_PX = 2 * CELL_PX
+LANE_PLACES = 72
 """The usual width of a lane."""
-PLACES = CELLS - 6 - LANE_CELLS
+PLACES = (CELLS - 8) // 2 - LANE_PLACES
 
 
 class Outputs(NamedTuple):
@@ -28,19 +31,16 @@ class Outputs(NamedTuple):
     features: Tensor
 
 
-def take_strip(frame: Tensor, rows: Tensor, cells: Tensor) -> Tensor:
-    """An (H, W, 3) frame to a (1, 2, BANDS, CELLS) strip. On 8-bit values, all but the last product is exact."""
-    bands = frame.index_select(0, rows.flatten()).float().reshape(BANDS, TAPS, -1).sum(1)
-    taps = bands.reshape(-1, 3).index_select(0, cells.flatten()).reshape(BANDS * CELLS, 3 * TAPS)
-    sums = bands.new_tensor(COLOURS * TAPS).T @ taps.T
-    return sums.reshape(1, 2, BANDS, CELLS) * (1 / (4 * TAPS * TAPS * LEVELS_PER_UNIT))
+def take_strip(frame: Tensor, taps: Tensor) -> Tensor:
+    """An (H, W, 3) frame to a (1, 2, BANDS, CELLS) strip."""
+    return strip_of(frame.reshape(-1, 3).index_select(0, taps.flatten()))
 
 
-class _ZeroMeanRows(nn.Module):
-    """Makes a convolution blind to the brightness of each row."""
-
-    def forward(self, weight: Tensor) -> Tensor:
-        return weight - weight.mean(-1, keepdim=True)
+def strip_of(pixels: Tensor) -> Tensor:
+    """From the BGR values at the taps. On 8-bit values, all but the last product is exact."""
+    cells = pixels.float().reshape(BANDS * CELLS, 3 * TAPS)
+    sums = cells.new_tensor(COLOURS * TAPS).T @ cells.T
+    return sums.reshape(1, 2, BANDS, CELLS) * (1 / (4 * TAPS * LEVELS_PER_UNIT))
 
 
 class LaneNetwork(nn.Module):
@@ -51,35 +51,37 @@ class LaneNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
+        # Activations saturate: bright paint then cannot outvote a faint seam, and has bounds of no width.
+        cap = nn.Hardtanh(0, 1.2)
         self.encoder = nn.Sequential(
-            *(nn.Conv2d(2, 16, (4, 7), stride=(2, 1), padding=(1, 0)), nn.ReLU()),
-            *(nn.Conv2d(16, 16, (2, 5), stride=(2, 1), padding=(0, 2)), nn.ReLU()),
-            *(nn.Conv2d(16, 32, (3, 3), stride=(3, 1), padding=(0, 1)), nn.ReLU()),
-            *(nn.Conv2d(32, 32, (4, 9), padding=(0, 4)), nn.ReLU()),
+            *(NormalisedConv(2, 16, (2, 10), edges=True, stride=2), cap),
+            *(NormalisedConv(16, 16, (2, 5), stride=(2, 1), padding=(0, 2)), cap),
+            *(NormalisedConv(16, 32, (3, 3), stride=(3, 1), padding=(0, 1)), cap),
+            *(NormalisedConv(32, 32, (4, 9), padding=(0, 4)), nn.ReLU()),
         )
         self.scorer = nn.Sequential(
-            *(nn.Conv2d(32, 48, (1, 2), dilation=(1, LANE_CELLS)), nn.ReLU()),
+            *(NormalisedConv(32, 48, (1, 2), dilation=(1, LANE_PLACES)), nn.ReLU()),
             nn.Conv2d(48, 2 * len(ROWS), (1, 17), padding=(0, 8)),
         )
         self.locator = SoftArgmax(2 * len(ROWS), PLACES)
         self.readout = _readout()
         self.judge = nn.Sequential(
-            *(nn.Conv2d(2, 16, (3, 5), stride=2, padding=(1, 0)), nn.ReLU()),
-            *(nn.Conv2d(16, 16, 3, stride=2, padding=1), nn.ReLU()),
-            *(nn.Conv2d(16, 32, 3, stride=2, padding=1), nn.ReLU()),
-            *(nn.Conv2d(32, 32, (6, 3), padding=(0, 1)), nn.ReLU()),
+            *(NormalisedConv(2, 16, (2, 8), edges=True, stride=(2, 4)), cap),
+            *(NormalisedConv(16, 16, (3, 3), stride=2, padding=1), nn.ReLU()),
+            *(NormalisedConv(16, 32, (3, 3), stride=2, padding=1), nn.ReLU()),
+            *(NormalisedConv(32, 32, (6, 3), padding=(0, 1)), nn.ReLU()),
             *(nn.Flatten(), nn.Linear(32 * 21, 32), nn.ReLU(), nn.Linear(32, 1)),
         )
-        for layer in (*self.encoder, *self.scorer[:1], *self.judge[:-1]):
-            if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
-                nn.init.kaiming_normal_(layer.weight)
-                nn.init.zeros_(layer.bias)
-        for first in (self.encoder[0], self.judge[0]):
-            parametrize.register_parametrization(first, "weight", _ZeroMeanRows())
 
     def affordances(self, scores: Tensor) -> Tensor:
         values: Tensor = self.readout(self.locator(scores))
         return values
+
+    def doubt(self, scores: Tensor) -> Tensor:
+        """(N,): the belief's mean distance from its own mean, in pixels, for the vaguer marking at `ROW`."""
+        belief = (self.locator.logits(scores)[:, ROWS.index(ROW) :: len(ROWS)] / SHARPNESS).softmax(-1)
+        offsets = self.locator.places - (belief * self.locator.places).sum(-1, keepdim=True)
+        return PLACE_PX * (belief * offsets.abs()).sum(-1).amax(1)
 
     def pixel_bounds(self, strip: Tensor, epsilon: Tensor | float, roundoff: float = 0.0) -> Interval:
         """On the scores, for every frame within `epsilon` grey levels."""
@@ -93,8 +95,8 @@ class LaneNetwork(nn.Module):
     def affordance_bounds(self, scores: Interval, roundoff: float = 0.0) -> Interval:
         return propagate([self.locator, self.readout], scores, roundoff).widened(4 * roundoff)
 
-    def forward(self, frame: Tensor, rows: Tensor, cells: Tensor, epsilon: Tensor, kappa: Tensor) -> Outputs:
-        strip = take_strip(frame, rows, cells)
+    def forward(self, frame: Tensor, taps: Tensor, epsilon: Tensor, kappa: Tensor) -> Outputs:
+        strip = take_strip(frame, taps)
         features = self.encoder(strip)
         scores = self.scorer(features)
         boxes = (
@@ -105,16 +107,14 @@ class LaneNetwork(nn.Module):
         bounds = self.affordance_bounds(both, FLOAT32_ROUNDOFF)
         ends = torch.stack([bounds.lower, bounds.upper], dim=1).flatten(0, 1)
 
-        belief = self.locator.logits(scores)[0, ROWS.index(ROW) :: len(ROWS)].softmax(-1)
-        offsets = self.locator.places - (belief * self.locator.places).sum(-1, keepdim=True)
-        doubt = CELL_PX * (belief * offsets.abs()).sum(-1).amax(0, keepdim=True)
-        return Outputs(torch.cat([self.affordances(scores), ends]), self.judge(strip)[0].sigmoid(), doubt, features[0])
+        unfamiliar = self.judge(strip)[0].sigmoid()
+        return Outputs(torch.cat([self.affordances(scores), ends]), unfamiliar, self.doubt(scores), features[0])
 
 
 def place_to_column() -> tuple[Tensor, Tensor]:
     """The gain and the offset that take each marking's place to its column."""
-    gain = np.tile(CELL_PX * spread(ROWS), 2)
-    first = np.repeat([-LANE_CELLS / 2, LANE_CELLS / 2], len(ROWS)) - (PLACES - 1) / 2
+    gain = np.tile(PLACE_PX * spread(ROWS), 2)
+    first = np.repeat([-LANE_PLACES / 2, LANE_PLACES / 2], len(ROWS)) - (PLACES - 1) / 2
     return torch.tensor(gain).float(), torch.tensor(WIDTH / 2 + gain * first).float()
 
 

@@ -7,7 +7,7 @@ from torch.nn import functional
 from ...lane.result import POSITIONS
 from .batches import Batch
 from .losses import interval_tolerance_loss, symbolic_error, symbolic_tolerance_loss
-from .network import LaneNetwork, from_markings, place_to_column
+from .network import SHARPNESS, LaneNetwork, from_markings, place_to_column
 from .settings import LaneSettings
 
 _STAGES = {
@@ -38,7 +38,9 @@ def lane_loss(network: LaneNetwork, batch: Batch, step: int, settings: LaneSetti
     label, tolerance = from_markings(batch.markings)[:, _USED], settings.tolerance_px
     features = network.encoder(batch.strips)
     scores = network.scorer(features)
-    terms = {"place": _place_loss(network, scores, batch.markings), "judge": _judge_loss(network, batch)}
+    # For the paper's own methods the cross-entropy only gets training started, and is gone before the first stage ends.
+    guidance = 1.0 if settings.method == "certified" else max(0.0, 2 - 2 * ramp) * (stage == "mse") * settings.guided
+    terms = {"place": guidance * _place_loss(network, scores, batch.markings), "judge": _judge_loss(network, batch)}
 
     if stage in ("mse", "interval"):
         loss = interval_tolerance_loss(network.affordances(scores)[:, _USED], label, tolerance * (stage == "interval"))
@@ -48,13 +50,15 @@ def lane_loss(network: LaneNetwork, batch: Batch, step: int, settings: LaneSetti
         return terms | {stage: _SQUARED_WEIGHT * symbolic_tolerance_loss(bounds[:, _USED], label, tolerance)}
 
     # On pixel bounds the symbolic error starts so large that its square would drown all else. It also
-    # has no pull on bounds that lie wholly beside the label, hence the term for their width.
-    box = network.pixel_bounds(batch.strips, ramp * settings.epsilon)
+    # has no pull on bounds that lie wholly beside the label, hence the term for their width; and none on
+    # bounds that span the whole strip, hence the one for the slack in the scores.
+    box = network.pixel_bounds(batch.strips, ramp**2 * settings.epsilon)
+    lower, upper = ((end[:, :, 0] + network.locator.prior) / SHARPNESS for end in (box.lower, box.upper))
     bounds = network.affordance_bounds(box)[:, _USED]
     return terms | {
         stage: 2 * (symbolic_error(bounds, label, tolerance) / 20).log1p().mean(),
         "width": settings.width_weight * (bounds.radius / 10).log1p().mean(),
-        "logit_width": 0.05 * box.radius.log1p().mean(),
+        "slack": settings.width_weight * (upper.logsumexp(-1) - lower.logsumexp(-1)).log1p().mean(),
     }
 
 
@@ -62,8 +66,8 @@ def _place_loss(network: LaneNetwork, scores: Tensor, markings: Tensor) -> Tenso
     """Cross-entropy against the two places around the label. A loss on the mean alone leaves the belief vague."""
     gain, offset = (part.to(scores.device) for part in place_to_column())
     wanted = (1 - (network.locator.places - ((markings - offset) / gain)[..., None]).abs()).clamp(min=0)
-    logits = network.locator.logits(scores)
-    return -(wanted * logits.log_softmax(-1)).sum(-1).mean() + 1e-4 * logits.logsumexp(-1).square().mean()
+    logits = (scores[:, :, 0] + network.locator.prior) / SHARPNESS
+    return -(wanted * logits.log_softmax(-1)).sum(-1).mean() + 2e-3 * logits.logsumexp(-1).square().mean()
 
 
 def _judge_loss(network: LaneNetwork, batch: Batch) -> Tensor:

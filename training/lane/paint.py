@@ -13,7 +13,7 @@ def surface(position: Floats, rng: np.random.Generator) -> Floats:
     """Bare asphalt or concrete: streaks along the lane, blotches, grain, and perhaps a shoulder."""
     streaks = np.convolve(rng.normal(0, 1, 400), np.hanning(rng.integers(5, 40)), "same").astype(np.float32)
     grey = 1 + rng.uniform(0, 0.07) * (streaks / streaks.std())[(100 * position + 150).astype(int).clip(0, 399)]
-    grey += rng.uniform(0, 0.05) * _blotches(rng, 6, 10) + rng.uniform(0, 0.06) * _blotches(rng, 72, 166)
+    grey += rng.uniform(0, 0.05) * _blotches(rng, 6, 10) + rng.uniform(0, 0.06) * _blotches(rng, 72, 328)
     for side in (-1, 1):
         if rng.random() < 0.4:
             grey[side * (position - 0.5) > 0.5 + abs(rng.normal(0, 0.12))] *= rng.uniform(0.45, 1.4)
@@ -49,7 +49,7 @@ def relight(fine: Floats, rng: np.random.Generator) -> Floats:
     colour = 0 if rng.random() < 0.1 else gain * rng.uniform(0.6, 1.5)
     matrix = np.array([[gain * contrast, 0, gain * level * (1 - contrast)], [colour * rng.normal(0, 0.015), colour, 0]])
     lit = cv2.transform(fine, matrix).astype(np.float32, copy=False)
-    lit[..., 0] = (lit[..., 0] + rng.uniform(0, 2.5) * _blotches(rng, 48, 166)).clip(0, 255)
+    lit[..., 0] = (lit[..., 0] + rng.uniform(0, 4) * _blotches(rng, *X.shape)).clip(0, 255)
     return lit
 
 

@@ -2,18 +2,19 @@
 
 from collections import Counter
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from ...arrays import Floats
+from ...calibration import Scenes
 from ...console import console, warn
-from ...errors import ImageError, InputError
+from ...errors import InputError
 from ...images import read_image
 from ...lane.card import LaneCard, frame_digest
 from ...lane.perception import LanePerception
-from ...lane.strip import HEIGHT, WIDTH
 from ...scoring.lane_evaluation import Accuracy, LabelledFrame, usable_frames
 from ...sources.rendered import RenderedLaneDrive
 from ...sources.tusimple import label_files, lane_entries
@@ -60,10 +61,7 @@ def train_lane(
     def load(index: int) -> Road:
         if index >= len(frames):
             return _rendered_road(index - len(frames))
-        image = read_image(frames[index].path)
-        if image.shape[:2] != (HEIGHT, WIDTH):
-            raise ImageError(f"{frames[index].path}: training needs {WIDTH}x{HEIGHT} frames, as TuSimple's are")
-        return Road.of(image, frames[index].lane)
+        return Road.of(read_image(frames[index].path), frames[index].lane)
 
     def validate(network: LaneNetwork) -> dict[str, float]:
         perception, accuracy = LanePerception(TorchModel(network, card)), Accuracy()
@@ -90,9 +88,11 @@ def _frames(source: Path, settings: LaneSettings) -> tuple[list[LabelledFrame], 
         raise InputError(f"{source}: no frame outside test_label.json has an image and both ego markings")
     # The same frames are kept aside whatever the seed, and the largest drives can spare them best.
     sizes = _drive_sizes(frames)
-    count = min(settings.calibration_frames, len(frames) // 3)
-    aside = np.random.default_rng(0).choice(len(frames), count, replace=False, p=sizes / sizes.sum())
-    return [frame for index, frame in enumerate(frames) if index not in aside], count, usable_frames(held_out)[0]
+    order = np.random.default_rng(0).choice(len(frames), len(frames), replace=False, p=sizes / sizes.sum()).tolist()
+    scenes = Scenes()
+    separate = (index for index in order if scenes.add_if_new(read_image(frames[index].path)))
+    aside = set(islice(separate, min(settings.calibration_frames, len(frames) // 3)))
+    return [frame for index, frame in enumerate(frames) if index not in aside], len(aside), usable_frames(held_out)[0]
 
 
 def _drive_sizes(frames: list[LabelledFrame]) -> Floats:

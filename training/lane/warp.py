@@ -10,24 +10,24 @@ from ...lane.strip import BANDS, CELLS, HEIGHT, ROWS, WIDTH, tap_positions
 from ...sources.tusimple_labels import EgoLane
 from .network import COLOURS
 
-ROW_TAPS, COLUMN_TAPS = 3, 2
-_rows, _columns = tap_positions(ROW_TAPS, COLUMN_TAPS)
-Y, X = _rows.ravel(), _columns.repeat(ROW_TAPS, axis=0).astype(np.float32)
+Y, _columns = tap_positions(1)
+X = _columns.astype(np.float32)
 """The frame position of each row, and each point, of a fine strip. `coarsened` averages it to a real one."""
 _YELLOW_ZERO = 128
 
 
 @dataclass(frozen=True)
 class Road:
-    """A frame at half size, as grey and yellowness, with its ego lane."""
+    """A frame as grey and yellowness, with its ego lane."""
 
     planes: Image
     lane: EgoLane
 
     @classmethod
     def of(cls, image: Image, lane: EgoLane) -> "Road":
-        small = cv2.resize(image, (WIDTH // 2, HEIGHT // 2), interpolation=cv2.INTER_AREA)
-        planes = small @ (np.array(COLOURS, np.float32) / 4) + np.array([0, _YELLOW_ZERO], np.float32)
+        # With the interpolation in `sampled`, this averages about as much as a cell's two columns do.
+        smooth = cv2.sepFilter2D(image, cv2.CV_32F, np.array([0.2, 0.6, 0.2]), np.array([1.0]))
+        planes = smooth @ (np.array(COLOURS, np.float32) / 4) + np.array([0, _YELLOW_ZERO], np.float32)
         return cls(np.rint(planes).clip(0, 255).astype(np.uint8), lane)
 
 
@@ -51,7 +51,7 @@ def bent(road: Road, position: Floats, target_horizon: float, rng: np.random.Gen
 
 
 def sampled(planes: Image, x: Floats, y: Floats) -> Floats:
-    x, y = (np.ascontiguousarray(part, np.float32) / 2 - 0.25 for part in np.broadcast_arrays(x, y))
+    x, y = (np.ascontiguousarray(part, np.float32) for part in np.broadcast_arrays(x, y))
     values = cv2.remap(planes, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE).astype(np.float32)
     values[..., 1] -= _YELLOW_ZERO
     return values

@@ -94,7 +94,7 @@ def _odds(corpora: Sequence[Corpus], paired: bool) -> Floats:
     parts = []
     for corpus in corpora:
         usable = np.array([entry.right is not None or not paired for entry in corpus.entries])
-        drives = [entry.drive or entry.name for entry in corpus.entries]
+        drives = [corpus.folder.drive(entry) or entry.name for entry in corpus.entries]
         counts = Counter(drive for drive, used in zip(drives, usable, strict=True) if used)
         weights = usable * np.array([(10 + counts[drive]) ** -0.5 for drive in drives])
         parts.append(corpus.share * weights / weights.sum())

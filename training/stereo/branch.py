@@ -98,10 +98,15 @@ class Peaks(NamedTuple):
     box: Tensor
 
 
+def decode_extent(extent: Tensor) -> Tensor:
+    """In pixels."""
+    return 16 * extent.clamp(max=4).exp()
+
+
 def decode_boxes(extent: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """(..., 4) boxes in pixels, from the (..., 4) extents at cell columns `x` and rows `y`."""
     centre = (torch.stack([x, y], dim=-1).to(extent.dtype) + 0.5) * STRIDE
-    distance = 16 * extent.clamp(max=4).exp()
+    distance = decode_extent(extent)
     return torch.cat([centre - distance[..., :2], centre + distance[..., 2:]], dim=-1)
 
 

@@ -75,8 +75,6 @@ class Depth(NamedTuple):
     disparity: Tensor
     spread: Tensor
     """The scale of a Laplace distribution on the disparity, in pixels."""
-    mismatch: Tensor
-    """How unlike the two views' pixels are at that disparity: 0 if equal, about 1 if unrelated."""
 
 
 class Aligner(nn.Module):
@@ -139,7 +137,7 @@ class Aligner(nn.Module):
             weights = weights / weights.sum(1, keepdim=True)
         scatter = (prior * residual.abs()).sum(1).detach()
         spread = unit[:, 0] * (0.3 + (0.3 + 0.3 * scatter) * (weights.detach() * noise).sum(1).exp())
-        return Depth((weights * estimates).sum(1), spread, (prior * mismatch).sum(1))
+        return Depth((weights * estimates).sum(1), spread)
 
 
 def _cost_volume(

@@ -9,7 +9,7 @@ from ...stereo.result import MAX_OBJECTS
 from .branch import Branch, Features, find_peaks
 from .depth import Aligner, Depth, cast, first_guess
 from .disparity import DisparityHead, soft_disparity
-from .monitor import distance_map, object_distance, worst_window
+from .monitor import distance_map, lone_score, object_distance, worst_window
 from .objects import ObjectHead, Shape, decode
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
@@ -40,11 +40,11 @@ class Outputs(NamedTuple):
     facing: Tensor
     disparity: Tensor
     spread: Tensor
-    mismatch: Tensor
     shown: Tensor
     object_distance: Tensor
     mean_distance: Tensor
     window_distance: Tensor
+    lone_score: Tensor
     dense_disparity: Tensor
     overflow: Tensor
     """The score of the best proposal that there was no room for."""
@@ -88,6 +88,7 @@ class StereoNetwork(nn.Module):
             object_distance(distance, fused.shape.box),
             distance.mean((1, 2, 3)),
             worst_window(distance),
+            lone_score(left, right, dense),
             dense[0, 0],
             peaks.logit[:, -1].sigmoid(),
         )

@@ -70,10 +70,12 @@ def _frames(source: Path, settings: StereoSettings) -> tuple[KittiFolder, list[K
     validation = [entry for entry in splits.get("val", []) if entry.label]
     held_out = {entry.name for entry in validation}
     excluded = tuple(drive.lower() for drive in settings.exclude_drives)
+    if excluded and not all(map(folder.drive, folder.entries)):
+        raise InputError(f"{source}: exclude_drives needs a drives.tsv that gives the drive of every frame")
     wanted = [
         entry
         for entry in splits.get("train", folder.entries)
-        if entry.name not in held_out and not (entry.drive or "").startswith(excluded)
+        if entry.name not in held_out and not (folder.drive(entry) or "").startswith(excluded)
     ]
     entries = [entry for entry in wanted if entry.left and entry.label]
     if not any(entry.right for entry in entries):
@@ -90,7 +92,9 @@ def _frames(source: Path, settings: StereoSettings) -> tuple[KittiFolder, list[K
 def _card(
     folder: KittiFolder, entries: list[KittiEntry], settings: StereoSettings, parent: StereoCard | None
 ) -> StereoCard:
-    drives = {entry.drive for entry in entries if entry.drive}.union(parent.training_drives if parent else ())
+    drives = {drive for entry in entries if (drive := folder.drive(entry))}.union(
+        parent.training_drives if parent else ()
+    )
     card = StereoCard(
         method=settings.method,
         steps=parent.steps if parent else 0,

@@ -12,6 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .layers import NormalisedConv, SoftArgmax
+
 FLOAT32_ROUNDOFF = 2.0**-24
 _EXP_ULPS = 512
 """Allowed for the error of `exp`. ONNX Runtime's and torch's are within a few."""
@@ -46,29 +48,6 @@ class Interval:
         return Interval(self.centre, self.radius * (1 + share) + self.centre.abs() * share)
 
 
-class SoftArgmax(nn.Module):
-    """(N, lines, 1, places) logits to each line's expected place, from 0 up. It learns a prior over places."""
-
-    LIMIT = 40.0
-    """Logits are clamped to this, so that `exp` needs no shift and no sum can overflow or vanish."""
-
-    def __init__(self, lines: int, places: int) -> None:
-        super().__init__()
-        self.prior = nn.Parameter(torch.zeros(lines, places))
-        self.places = nn.Buffer(torch.arange(float(places)))
-        before = (self.places[:, None] < torch.arange(places + 1)).float()
-        # One product gives, for every cut, the moment and the mass of the places on one side of it.
-        self.before = nn.Buffer(torch.cat([before * self.places[:, None], before], dim=1), persistent=False)
-        self.after = nn.Buffer(torch.cat([(1 - before) * self.places[:, None], 1 - before], dim=1), persistent=False)
-
-    def logits(self, scores: Tensor) -> Tensor:
-        return (scores[:, :, 0] + self.prior).clamp(-self.LIMIT, self.LIMIT)
-
-    def forward(self, scores: Tensor) -> Tensor:
-        weights = self.logits(scores).exp()
-        return (weights * self.places).sum(-1) / weights.sum(-1)
-
-
 def propagate(layers: Iterable[nn.Module], bounds: Interval, roundoff: float = 0.0) -> Interval:
     for layer in layers:
         rule = next((rule for kind, rule in _RULES.items() if isinstance(layer, kind)), None)
@@ -78,23 +57,26 @@ def propagate(layers: Iterable[nn.Module], bounds: Interval, roundoff: float = 0
     return bounds
 
 
-def _affine(apply: Callable[..., Tensor], layer: nn.Linear | nn.Conv2d, bounds: Interval, roundoff: float) -> Interval:
-    weight, bias = layer.weight, layer.bias
+def _affine(apply: Callable[..., Tensor], weight: Tensor, bias: Tensor | None, bounds: Interval, roundoff: float) -> Interval:
     share = 4 * (weight[0].numel() + 8) * roundoff
     slack = None if bias is None or not share else bias.abs() * share + 1e-30
     return Interval(apply(bounds.centre, weight, bias), apply(bounds.widened(share).radius, weight.abs(), slack))
 
 
 def _linear(layer: nn.Linear, bounds: Interval, roundoff: float) -> Interval:
-    return _affine(functional.linear, layer, bounds, roundoff)
+    return _affine(functional.linear, layer.weight, layer.bias, bounds, roundoff)
 
 
 def _convolution(layer: nn.Conv2d, bounds: Interval, roundoff: float) -> Interval:
-    return _affine(layer._conv_forward, layer, bounds, roundoff)
+    return _affine(layer._conv_forward, layer.weight, layer.bias, bounds, roundoff)
 
 
-def _relu(layer: nn.ReLU, bounds: Interval, roundoff: float) -> Interval:
-    return Interval.between(bounds.lower.relu(), bounds.upper.relu())
+def _normalised_convolution(layer: NormalisedConv, bounds: Interval, roundoff: float) -> Interval:
+    return _affine(layer.apply_weights, *layer.weights(), bounds, roundoff)
+
+
+def _monotonic(layer: nn.Module, bounds: Interval, roundoff: float) -> Interval:
+    return Interval.between(layer(bounds.lower), layer(bounds.upper))
 
 
 def _soft_argmax(layer: SoftArgmax, bounds: Interval, roundoff: float) -> Interval:
@@ -113,6 +95,8 @@ def _soft_argmax(layer: SoftArgmax, bounds: Interval, roundoff: float) -> Interv
 _RULES: dict[type[nn.Module], Callable[[Any, Interval, float], Interval]] = {
     nn.Linear: _linear,
     nn.Conv2d: _convolution,
-    nn.ReLU: _relu,
+    NormalisedConv: _normalised_convolution,
+    nn.ReLU: _monotonic,
+    nn.Hardtanh: _monotonic,
     SoftArgmax: _soft_argmax,
 }
