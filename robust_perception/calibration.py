@@ -95,8 +95,10 @@ class Calibrator:
         else:
             raise InputError(f"{source}: {_FEWEST_TO_SCALE - len(scaling)} more frames are needed to scale the checks")
         threshold = conformal_threshold((deciding / scales).max(axis=1).tolist(), self._false_alarms)
-        if len(scaling) >= needed:  # they are clean too, and may hold scenes that the others lack
-            threshold = max(threshold, conformal_threshold((scaling / scales).max(axis=1).tolist(), self._false_alarms))
+        # The scaling frames are clean too, and may hold scenes that the others lack. Training may have seen
+        # them, which flatters the model, so they are held to a third of the rate.
+        if len(scaling) >= frames_needed(stricter := self._false_alarms / 3):
+            threshold = max(threshold, conformal_threshold((scaling / scales).max(axis=1).tolist(), stricter))
         calibration = Calibration(
             source=source,
             scale_frames=len(scaling),

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
+from robust_perception.training.export import to_onnx
 from robust_perception.training.lane.bounds import FLOAT32_ROUNDOFF, Interval, propagate
 from robust_perception.training.lane.layers import NormalisedConv, SoftArgmax
-from robust_perception.training.export import to_onnx
 
 seeds = st.integers(0, 10**6)
 
@@ -33,8 +33,10 @@ class Bounded(nn.Module):
 
 def small_network(seed):
     torch.manual_seed(seed)
-    layers = nn.Conv2d(2, 4, 3, padding=1), nn.ReLU(), nn.Conv2d(4, 3, (4, 1)), SoftArgmax(3, 6), nn.Linear(3, 2)
-    return Bounded(*layers).requires_grad_(False)
+    first = NormalisedConv(2, 4, (3, 3), padding=1)
+    first.gain.data, first.mean.data = torch.tensor([1.0, -2, 0.5, -0.1]), torch.randn(4)  # some scales are negative
+    layers = first, nn.Hardtanh(0, 1.2), nn.Conv2d(4, 3, (4, 1)), nn.ReLU(), SoftArgmax(3, 6), nn.Linear(3, 2)
+    return Bounded(*layers).eval().requires_grad_(False)
 
 
 def test_bounds_that_one_can_check_by_eye_also_after_export():

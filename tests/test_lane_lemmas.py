@@ -53,7 +53,7 @@ def test_lemma_3_the_symbolic_error_is_the_mean_over_the_two_ends(centre, radius
 @given(seeds, tolerances)
 def test_lemma_4_without_perturbation_the_symbolic_loss_is_the_interval_loss(seed, tolerance):
     torch.manual_seed(seed)
-    network, features = LaneNetwork().double(), torch.rand(2, 32, 1, 160).double()
+    network, features = LaneNetwork().double().eval(), torch.rand(2, 32, 1, 160).double()
     prediction = network.affordances(network.scorer(features))
     label = prediction.detach() + 20 * torch.randn_like(prediction)
     bounds = network.affordance_bounds(network.feature_bounds(features, 0.0))

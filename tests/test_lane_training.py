@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from robust_perception import LanePerception
-from robust_perception.lane.strip import ROWS, spread, tap_indices, tap_positions
+from robust_perception.lane.strip import CELL_PX, CELLS, ROW_TAPS, ROWS, spread, tap_indices, tap_positions
 from robust_perception.models import SHIPPED_LANE
 from robust_perception.training import tasks
 from robust_perception.training.export import TorchModel
@@ -76,11 +76,9 @@ def test_the_experiment_runs_and_draws(cli, tusimple, tmp_path, config):
 
 def test_a_grey_level_moves_a_cell_by_at_most_a_grey_level():
     generator = torch.Generator().manual_seed(0)
-    frame, indices = torch.randint(1, 255, (451, 803, 3), generator=generator), map(torch.tensor, tap_indices(803, 451))
-    rows, cells = indices
+    frame, taps = torch.randint(1, 255, (451, 803, 3), generator=generator), torch.tensor(tap_indices(803, 451))
     changes = [
-        take_strip(frame + torch.tensor(signs), rows, cells) - take_strip(frame, rows, cells)
-        for signs in ((1, 1, 1), (-1, 1, 1))
+        take_strip(frame + torch.tensor(signs), taps) - take_strip(frame, taps) for signs in ((1, 1, 1), (-1, 1, 1))
     ]
     for channel, change in enumerate(changes):
         assert change[0, channel].numpy() * LEVELS_PER_UNIT == pytest.approx(1, abs=1e-4)
@@ -89,10 +87,12 @@ def test_a_grey_level_moves_a_cell_by_at_most_a_grey_level():
 def test_augmented_labels_lie_on_the_markings(roads):
     road = Road.of(roads[0][0].image, roads[0][1].ego_lane())
     batch = Batches(lambda _: road, np.ones(1), [roads[1][1].ego_lane()], LaneSettings(batch=64))[0]
-    bands = np.abs(tap_positions(1, 1)[0] - np.array(ROWS)).argmin(axis=0)
-    cells = np.rint((batch.markings.view(-1, 2, 5).numpy() - 640) / spread(ROWS) / 8 + 82.5).astype(int)
+    bands = np.abs(tap_positions()[0][:, None] - np.array(ROWS)).argmin(axis=0) // ROW_TAPS
+    cells = np.rint((batch.markings.view(-1, 2, 5).numpy() - 640) / spread(ROWS) / CELL_PX + (CELLS - 1) / 2).astype(
+        int
+    )
     profile = [
-        batch.strips[np.arange(64)[:, None, None], 0, bands, (cells + shift).clip(0, 165)].mean()
+        batch.strips[np.arange(64)[:, None, None], 0, bands, (cells + 2 * shift).clip(0, CELLS - 1)].mean()
         for shift in range(-4, 5)
     ]
     assert np.argmax(profile) == 4

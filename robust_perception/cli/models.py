@@ -52,13 +52,13 @@ def calibrate_stereo(
     from ..models import SHIPPED_STEREO
     from ..sources.kitti import KittiFolder
     from ..sources.opening import open_stereo
-    from ..stereo.checks import CALIBRATED
+    from ..stereo.checks import CALIBRATED, FLOORS
     from ..stereo.perception import StereoPerception
     from .reading import Reading
 
     _check_new(out, overwrite)
     frames = open_stereo(source, split, calibration, left_topic, right_topic, max_gap_ms)
-    perception, calibrator = StereoPerception(model), Calibrator(CALIBRATED, false_alarms)
+    perception, calibrator = StereoPerception(model), Calibrator(CALIBRATED, false_alarms, FLOORS)
     card, reading = perception.card, Reading(frames)
     seen = (
         {e.name for e in frames.entries if frames.drive(e) in card.training_drives}

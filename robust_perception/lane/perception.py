@@ -99,7 +99,9 @@ class LanePerception:
         height, width = image.shape[:2]
         if width < MIN_SIZE[0] or height < MIN_SIZE[1]:
             raise ImageError(f"the image is {width}x{height}; a lane needs at least {MIN_SIZE[0]}x{MIN_SIZE[1]}")
-        return self._model.run({"frame": np.ascontiguousarray(image), "taps": tap_indices(width, height), **self._radii()})
+        return self._model.run(
+            {"frame": np.ascontiguousarray(image), "taps": tap_indices(width, height), **self._radii()}
+        )
 
     def _radii(self) -> Arrays:
         radii = {"epsilon": self.epsilon, "kappa": self.kappa}

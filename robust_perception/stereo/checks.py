@@ -7,7 +7,7 @@ FIXED_TOLERANCES = {
     "row_offset": 1.5,
     "blurred_view": 0.83,
     "covered_view": 0.4,
-    "upside_down": 1.3,
+    "upside_down": 0.9,
     "scale_mismatch": 0.4,
 }
 """Far from anything that a working rig gives."""
@@ -21,6 +21,9 @@ CALIBRATED = (
     "local_mismatch",
 )
 
+FLOORS = {"lone_object": 0.65}
+"""A pole or a bush often hides a doubtful object from one view; only a clear one is a fault."""
+
 MEANINGS = {
     "left_right_distance": "How far the two views' detection scores lie apart, on average",
     "left_right_window": "The same, in the worst 56x40 px window",
@@ -33,7 +36,7 @@ MEANINGS = {
     "identical_views": "Likeness of the views at any single disparity",
     "blurred_view": "Lack of sharp edges in the softer view",
     "covered_view": "Share of the ground that shows nothing at all",
-    "upside_down": "How much nearer the top of the picture is than the bottom",
+    "upside_down": "Disparity at the top of the picture, over that at the bottom",
     "scale_mismatch": "How far the cars' stereo depth is from what their apparent size says",
     "row_offset": "Rows by which the views are out of line",
     "too_many_objects": "Score of the best object that there was no room for",

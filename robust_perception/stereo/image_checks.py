@@ -111,7 +111,7 @@ def _flat_share(edges: Floats) -> float:
 
 
 def _upside_down(disparity: Floats) -> float:
-    """How much nearer the top of the picture is than the bottom, where the ground is."""
+    """The disparity at the top of the picture over that at the bottom, where the ground is near."""
     top, bottom = (
         np.median(rows[::2, ::4]) for rows in (disparity[: len(disparity) // 4], disparity[-len(disparity) // 4 :])
     )

@@ -33,18 +33,17 @@ def moving_unflagged(network: LaneNetwork, side: int, tolerances: Mapping[str, f
     return goal
 
 
-def value_and_gradient(goal: Goal, frame: Tensor) -> tuple[float, Tensor]:
-    """On an (H, W, 3) float frame."""
-    frame = frame.detach().requires_grad_()
-    value = goal(take_strip(frame, torch.from_numpy(tap_indices(frame.shape[1], frame.shape[0]))))
-    return value.item(), torch.autograd.grad(value, frame)[0]
-
-
 def gradient_sign(network: LaneNetwork, image: Image) -> Tensor:
-    sign = value_and_gradient(moving(network, "center_px", 1), torch.tensor(image).float())[1].sign()
-    if not sign.any():
+    """Of the centre, on each value of the frame."""
+    frame = torch.tensor(image).float().requires_grad_()
+    centre = moving(network, "center_px", 1)(take_strip(frame, _taps(image)))
+    if not (sign := torch.autograd.grad(centre, frame)[0].sign()).any():
         raise ModelError("the gradient is zero on the whole frame, so the attack says nothing about the model")
     return sign
+
+
+def _taps(image: Image) -> Tensor:
+    return torch.from_numpy(tap_indices(image.shape[1], image.shape[0]))
 
 
 def stepped(image: Image, step: Tensor) -> Image:
@@ -60,21 +59,25 @@ def fgsm(network: LaneNetwork, image: Image, epsilon: int) -> Iterator[Image]:
 def pgd(
     goal: Goal, image: Image, epsilon: int, steps: int, generator: torch.Generator, *, shaken: bool
 ) -> Iterator[Image]:
-    """The best iterate and the last, from the frame itself or from a random point in its box."""
-    best = frame = torch.tensor(image).float()
-    low, high, highest = (frame - epsilon).clamp_(min=0), (frame + epsilon).clamp_(max=255), -np.inf
-    if shaken:
-        frame = torch.tensor(next(corners(image, epsilon, [8], generator))).float()
+    """The best iterate and the last, from the frame itself or from a random corner of its box.
+
+    Only the pixels that the strip samples have a gradient, so only those are stepped.
+    """
+    read, taps = torch.unique(_taps(image), return_inverse=True)
+    start = torch.tensor(next(corners(image, epsilon, [8], generator)) if shaken else image)
+    clean, highest = torch.tensor(image).reshape(-1, 3)[read].float(), -np.inf
+    low, high = (clean - epsilon).clamp(min=0), (clean + epsilon).clamp(max=255)
+    best = pixels = start.reshape(-1, 3)[read].float()
     for step in range(steps):
-        value, gradient = value_and_gradient(goal, frame)
+        value = goal(take_strip(pixels.requires_grad_(), taps))
         if value > highest:
-            best, highest = frame, value
+            best, highest = pixels.detach(), value.item()
         size = epsilon * max(0.5 * (1 - step / steps), 2.5 / steps)
-        frame = torch.add(frame, gradient.sign_(), alpha=size, out=gradient).clamp_(low, high)
-    for end in (best, frame):
+        pixels = (pixels.detach() + size * torch.autograd.grad(value, pixels)[0].sign()).clamp(low, high)
+    for end in (best, pixels):
         # Rounding at random keeps each cell's mean, which is all that the network sees.
-        dither = torch.rand(end.shape, generator=generator)
-        yield np.asarray((end + dither).floor_().clamp_(low, high).to(torch.uint8))
+        rounded = (end + torch.rand(end.shape, generator=generator)).floor().clamp(low, high)
+        yield start.reshape(-1, 3).index_copy(0, read, rounded.to(torch.uint8)).reshape(image.shape).numpy()
 
 
 def corners(image: Image, epsilon: int, blocks: Iterable[int], generator: torch.Generator) -> Iterator[Image]:

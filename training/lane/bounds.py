@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -57,7 +56,9 @@ def propagate(layers: Iterable[nn.Module], bounds: Interval, roundoff: float = 0
     return bounds
 
 
-def _affine(apply: Callable[..., Tensor], weight: Tensor, bias: Tensor | None, bounds: Interval, roundoff: float) -> Interval:
+def _affine(
+    apply: Callable[..., Tensor], weight: Tensor, bias: Tensor | None, bounds: Interval, roundoff: float
+) -> Interval:
     share = 4 * (weight[0].numel() + 8) * roundoff
     slack = None if bias is None or not share else bias.abs() * share + 1e-30
     return Interval(apply(bounds.centre, weight, bias), apply(bounds.widened(share).radius, weight.abs(), slack))

@@ -36,7 +36,7 @@ def run_experiment(
         for stage, method in (("before", "mse"), ("after", "symbolic"), ("control", "mse")):
             run, further = out / f"seed{seed}-{stage}", stage != "before"
             overrides = {"method": method, "seed": seed, "staged": False, "rendered_frames": 0}
-            overrides |= {"steps": steps // 2, "learning_rate": 1e-3, "guided": False} if further else {"steps": steps}
+            overrides |= {"steps": steps // 2, "learning_rate": 3e-3, "guided": False} if further else {"steps": steps}
             settings, resume = read_settings(LaneSettings, config, overrides), (run / FILE_NAME).exists()
             if resume and Checkpoint.load(run).settings["steps"] != settings.steps:
                 raise InputError(f"{out} holds an experiment with other --steps; choose another folder")

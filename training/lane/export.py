@@ -12,7 +12,10 @@ from .network import LaneNetwork, Outputs
 
 
 def export_lane(network: LaneNetwork, card: LaneCard, path: Path) -> None:
-    inputs = {"frame": torch.zeros(HEIGHT, WIDTH, 3, dtype=torch.uint8), "taps": torch.tensor(tap_indices(WIDTH, HEIGHT))}
+    inputs = {
+        "frame": torch.zeros(HEIGHT, WIDTH, 3, dtype=torch.uint8),
+        "taps": torch.tensor(tap_indices(WIDTH, HEIGHT)),
+    }
     inputs |= {"epsilon": torch.ones(1), "kappa": torch.ones(1)}
     save_model(to_onnx(network, inputs, Outputs._fields, {"frame": (0, 1)}), card, path)
 

@@ -14,7 +14,9 @@ class NormalisedConv(nn.Module):
     Without normalisation, interval training shrinks the activations until most channels die.
     """
 
-    def __init__(self, inputs: int, outputs: int, kernel: tuple[int, int], *, edges: bool = False, **layout: Any) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, kernel: tuple[int, int], *, edges: bool = False, **layout: Any
+    ) -> None:
         """With `edges`, each row of the kernel sums to zero, which makes it blind to brightness."""
         super().__init__()
         self._edges, self._layout, taps = edges, layout, inputs * kernel[0] * kernel[1]

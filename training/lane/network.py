@@ -32,13 +32,8 @@ class Outputs(NamedTuple):
 
 
 def take_strip(frame: Tensor, taps: Tensor) -> Tensor:
-    """An (H, W, 3) frame to a (1, 2, BANDS, CELLS) strip."""
-    return strip_of(frame.reshape(-1, 3).index_select(0, taps.flatten()))
-
-
-def strip_of(pixels: Tensor) -> Tensor:
-    """From the BGR values at the taps. On 8-bit values, all but the last product is exact."""
-    cells = pixels.float().reshape(BANDS * CELLS, 3 * TAPS)
+    """An (H, W, 3) frame to a (1, 2, BANDS, CELLS) strip. On 8-bit values, all but the last product is exact."""
+    cells = frame.reshape(-1, 3).index_select(0, taps.flatten()).float().reshape(BANDS * CELLS, 3 * TAPS)
     sums = cells.new_tensor(COLOURS * TAPS).T @ cells.T
     return sums.reshape(1, 2, BANDS, CELLS) * (1 / (4 * TAPS * LEVELS_PER_UNIT))
 

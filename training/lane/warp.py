@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ...arrays import Floats, Image
-from ...lane.strip import BANDS, CELLS, HEIGHT, ROWS, WIDTH, tap_positions
+from ...lane.strip import BANDS, CELLS, HEIGHT, ROWS, tap_positions
 from ...sources.tusimple_labels import EgoLane
 from .network import COLOURS
 

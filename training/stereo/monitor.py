@@ -46,7 +46,9 @@ def lone_score(left_view: Features, right_view: Features, disparity: Tensor) -> 
     end = left.shape[3] - _SIDE
     inner = (match - left_reach[:, :1] - _SIDE).clamp(0, 1) * (end - columns - left_reach[:, 1:]).clamp(0, 1)
     end_on_right = match[..., -_SIDE:].amin(3, keepdim=True)
-    shared = (columns - right_reach[:, :1] - _SIDE).clamp(0, 1) * (end_on_right - columns - right_reach[:, 1:]).clamp(0, 1)
+    shared = (columns - right_reach[:, :1] - _SIDE).clamp(0, 1) * (end_on_right - columns - right_reach[:, 1:]).clamp(
+        0, 1
+    )
     only_left = (left.sigmoid() - sample_rows(nearby(right), match).sigmoid()) * inner
     only_right = (right.sigmoid() - nearby(left_on_right).sigmoid()) * shared
     return torch.maximum(only_left, only_right).amax((1, 2, 3))
