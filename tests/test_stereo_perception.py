@@ -132,7 +132,7 @@ def test_faults_that_leave_the_views_in_agreement_are_flagged(perception, scenes
 
 
 def test_a_car_wiped_from_one_view_is_flagged(perception, scenes):
-    frame, labels = scenes[1]
+    frame, labels = scenes[2]
     car = min((item for item in labels if item.truncation < 0.01), key=lambda item: item.box.center[2])
     left, top, right, bottom = map(round, car.box2d)
     wiped = frame.left.copy()

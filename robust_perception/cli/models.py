@@ -106,8 +106,8 @@ def calibrate_lane(
         if calibrator.wants(frame.stamp_ns):
             verdict = perception.process(frame).verdict
             reading.note(frame.name, verdict.error)
-            # Wide bounds are the model's doing, and say nothing against the frame.
-            verdict = replace(verdict, checks={k: v for k, v in verdict.checks.items() if k != "half_width"})
+            # Wide bounds and doubt are the model's doing, and say nothing against the frame.
+            verdict = replace(verdict, checks={k: v for k, v in verdict.checks.items() if k not in ("half_width", "lane_doubt")})
             calibrator.add(frame.image, verdict, scale_only=frame_digest(frame.name) in trained_on)
     _save_calibrated(model or SHIPPED_LANE, calibrator.calibrated(perception.card, source.resolve().name), out)
     reading.finish()

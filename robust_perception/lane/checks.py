@@ -3,7 +3,10 @@
 TOLERANCE_PX = 10.0
 """In a frame 1280 pixels wide. Wider bounds are flagged; bounds this close to the label are certified."""
 
-CALIBRATED = ("unfamiliar", "lane_doubt")
+MAX_DOUBT_PX = 40.0
+"""A quarter of a metre. Beyond it the network is torn between lines, and often wrong."""
+
+CALIBRATED = ("unfamiliar",)
 FLOORS = {"unfamiliar": 0.5}
 """Calibration never flags a frame that the network takes for a lane more likely than not."""
 

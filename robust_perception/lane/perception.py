@@ -15,7 +15,7 @@ from ..models import SHIPPED_LANE
 from ..models.session import Arrays, Model, ModelFile
 from ..verdict import Check, Verdict
 from .card import LaneCard
-from .checks import TOLERANCE_PX
+from .checks import MAX_DOUBT_PX, TOLERANCE_PX
 from .ground import LaneCamera, on_ground
 from .result import AFFORDANCES, POSITIONS, Bounded, LaneResult
 from .strip import HEIGHT, ROWS, WIDTH, rescaled, tap_indices
@@ -63,11 +63,10 @@ class LanePerception:
             return LaneResult(Verdict(error=ModelError("the network gave NaN or infinity")), self.epsilon)
 
         # A model that was never calibrated has no tolerances, and so trusts nothing.
-        tolerances = self.card.tolerances
         checks = {
             "half_width": Check(float((bounds[2] - bounds[1])[_IS_CENTRE].max()) / 2, TOLERANCE_PX),
-            "unfamiliar": Check(float(outputs["unfamiliar"][0]), tolerances.get("unfamiliar", 0.0)),
-            "lane_doubt": Check(float(outputs["doubt"][0]), tolerances.get("lane_doubt", 0.0)),
+            "unfamiliar": Check(float(outputs["unfamiliar"][0]), self.card.tolerances.get("unfamiliar", 0.0)),
+            "lane_doubt": Check(float(outputs["doubt"][0]), MAX_DOUBT_PX),
         }
         if stamp_ns is not None:
             checks |= self._freeze([image], stamp_ns)

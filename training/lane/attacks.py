@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ...arrays import Image
 from ...errors import ModelError
+from ...lane.checks import MAX_DOUBT_PX
 from ...lane.result import AFFORDANCES
 from ...lane.strip import tap_indices
 from .network import LaneNetwork, take_strip
@@ -22,11 +23,11 @@ def moving(network: LaneNetwork, affordance: str, side: int) -> Goal:
 
 
 def moving_unflagged(network: LaneNetwork, side: int, tolerances: Mapping[str, float]) -> Goal:
-    """Move the centre while the calibrated checks pass; on a frame without a lane, make them pass."""
+    """Move the centre while `unfamiliar` and `lane_doubt` pass; on a frame without a lane, make them pass."""
     move, unfamiliar = moving(network, "center_px", side), torch.tensor(0.8 * tolerances["unfamiliar"]).logit(1e-6)
 
     def goal(strip: Tensor) -> Tensor:
-        doubt = network.doubt(network.scorer(network.encoder(strip)))[0] - 0.9 * tolerances["lane_doubt"]
+        doubt = network.doubt(network.scorer(network.encoder(strip)))[0] - 0.9 * MAX_DOUBT_PX
         strangeness: Tensor = network.judge(strip)[0, 0] - unfamiliar
         return move(strip) - 20 * doubt.relu() - 100 * strangeness.relu()
 

@@ -59,8 +59,10 @@ class Batches:
         columns = self._shapes[rng.integers(len(self._shapes))].at(_SHAPE_ROWS + rng.normal(0, 5))
         columns = WIDTH - columns[::-1] if rng.random() < 0.4 else columns
         middle, half = columns.mean(axis=0) + rng.normal(0, 12), (columns[1] - columns[0]) / 2 * rng.normal(1, 0.03)
-        offset, room = np.interp(ROW, _SHAPE_ROWS, middle) - WIDTH / 2, np.interp(ROW, _SHAPE_ROWS, half) - 25
-        middle += spread(_SHAPE_ROWS) * (np.clip(offset + rng.normal(0, 45), -room, room) - offset)
+        offset, room = np.interp(ROW, _SHAPE_ROWS, middle) - WIDTH / 2, np.interp(ROW, _SHAPE_ROWS, half) - 3
+        # In a change of lane, a few pixels decide which lane is the ego lane. Real data has too few of them.
+        moved = rng.choice([-1, 1]) * (room - rng.exponential(45)) if rng.random() < 0.1 else offset + rng.normal(0, 45)
+        middle += spread(_SHAPE_ROWS) * (np.clip(moved, -room, room) - offset)
         lane = EgoLane(_SHAPE_ROWS, middle - half, middle + half)
         places = (lane.at(ROWS).ravel() - self._first_place) / self._place_px
         return lane if not tries or 0 <= places.min() <= places.max() <= PLACES - 1 else self._shape(rng, tries - 1)
