@@ -11,7 +11,7 @@ from torch import nn
 
 from robust_perception.training.export import to_onnx
 from robust_perception.training.lane.bounds import FLOAT32_ROUNDOFF, Interval, propagate
-from robust_perception.training.lane.layers import NormalisedConv, SoftArgmax
+from robust_perception.training.lane.layers import NormalisedConv, PlaceBias, SoftArgmax
 
 seeds = st.integers(0, 10**6)
 
@@ -35,7 +35,9 @@ def small_network(seed):
     torch.manual_seed(seed)
     first = NormalisedConv(2, 4, (3, 3), padding=1)
     first.gain.data, first.mean.data = torch.tensor([1.0, -2, 0.5, -0.1]), torch.randn(4)  # some scales are negative
-    layers = first, nn.Hardtanh(0, 1.2), nn.Conv2d(4, 3, (4, 1)), nn.ReLU(), SoftArgmax(3, 6), nn.Linear(3, 2)
+    places = PlaceBias(4, 6)
+    places.bias.data.normal_()
+    layers = first, places, nn.Hardtanh(0, 1.2), nn.Conv2d(4, 3, (4, 1)), nn.ReLU(), SoftArgmax(3, 6), nn.Linear(3, 2)
     return Bounded(*layers).eval().requires_grad_(False)
 
 

@@ -54,7 +54,7 @@ def test_epsilon_and_kappa_are_set_at_run_time(roads):
     for bounds in ([r.center_px for r in results], [r.feature_bounds["center_px"] for r in results]):
         assert all(item.lower < item.value < item.upper for item in bounds)
         assert 0 < bounds[0].half_width < 0.3 < bounds[2].half_width < bounds[3].half_width
-    assert results[-1].verdict.reasons == ["half_width"]
+    assert results[-1].verdict.reasons == ["half_width", "line_half_width"]
 
 
 @pytest.mark.parametrize("fault", LANE_FAULTS)

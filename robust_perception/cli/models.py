@@ -91,7 +91,7 @@ def calibrate_lane(
     """Set how unlike the training lanes a frame may be. By default on the split train, if there is one."""
     from ..calibration import Calibrator
     from ..lane.card import frame_digest
-    from ..lane.checks import CALIBRATED, FLOORS
+    from ..lane.checks import CALIBRATED, FLOORS, OF_THE_MODEL
     from ..lane.perception import LanePerception
     from ..models import SHIPPED_LANE
     from ..sources.opening import open_lane
@@ -106,8 +106,7 @@ def calibrate_lane(
         if calibrator.wants(frame.stamp_ns):
             verdict = perception.process(frame).verdict
             reading.note(frame.name, verdict.error)
-            # Wide bounds and doubt are the model's doing, and say nothing against the frame.
-            verdict = replace(verdict, checks={k: v for k, v in verdict.checks.items() if k not in ("half_width", "lane_doubt")})
+            verdict = replace(verdict, checks={k: v for k, v in verdict.checks.items() if k not in OF_THE_MODEL})
             calibrator.add(frame.image, verdict, scale_only=frame_digest(frame.name) in trained_on)
     _save_calibrated(model or SHIPPED_LANE, calibrator.calibrated(perception.card, source.resolve().name), out)
     reading.finish()

@@ -15,10 +15,10 @@ from ..models import SHIPPED_LANE
 from ..models.session import Arrays, Model, ModelFile
 from ..verdict import Check, Verdict
 from .card import LaneCard
-from .checks import MAX_DOUBT_PX, TOLERANCE_PX
+from .checks import LINE_TOLERANCE_PX, MAX_DOUBT_PX, TOLERANCE_PX
 from .ground import LaneCamera, on_ground
 from .result import AFFORDANCES, POSITIONS, Bounded, LaneResult
-from .strip import HEIGHT, ROWS, WIDTH, rescaled, tap_indices
+from .strip import HEIGHT, ROW, ROWS, WIDTH, rescaled, tap_indices
 
 MIN_SIZE = (160, 90)
 _IS_POSITION = np.array([name in POSITIONS for name in AFFORDANCES])
@@ -63,8 +63,10 @@ class LanePerception:
             return LaneResult(Verdict(error=ModelError("the network gave NaN or infinity")), self.epsilon)
 
         # A model that was never calibrated has no tolerances, and so trusts nothing.
+        half_widths = (bounds[2] - bounds[1])[_IS_CENTRE] / 2
         checks = {
-            "half_width": Check(float((bounds[2] - bounds[1])[_IS_CENTRE].max()) / 2, TOLERANCE_PX),
+            "half_width": Check(float(half_widths[ROWS.index(ROW)]), TOLERANCE_PX),
+            "line_half_width": Check(float(half_widths.max()), LINE_TOLERANCE_PX),
             "unfamiliar": Check(float(outputs["unfamiliar"][0]), self.card.tolerances.get("unfamiliar", 0.0)),
             "lane_doubt": Check(float(outputs["doubt"][0]), MAX_DOUBT_PX),
         }

@@ -11,7 +11,7 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .layers import NormalisedConv, SoftArgmax
+from .layers import NormalisedConv, PlaceBias, SoftArgmax
 
 FLOAT32_ROUNDOFF = 2.0**-24
 _EXP_ULPS = 512
@@ -76,6 +76,10 @@ def _normalised_convolution(layer: NormalisedConv, bounds: Interval, roundoff: f
     return _affine(layer.apply_weights, *layer.weights(), bounds, roundoff)
 
 
+def _place_bias(layer: PlaceBias, bounds: Interval, roundoff: float) -> Interval:
+    return Interval(layer(bounds.centre), bounds.radius).widened(8 * roundoff)
+
+
 def _monotonic(layer: nn.Module, bounds: Interval, roundoff: float) -> Interval:
     return Interval.between(layer(bounds.lower), layer(bounds.upper))
 
@@ -97,6 +101,7 @@ _RULES: dict[type[nn.Module], Callable[[Any, Interval, float], Interval]] = {
     nn.Linear: _linear,
     nn.Conv2d: _convolution,
     NormalisedConv: _normalised_convolution,
+    PlaceBias: _place_bias,
     nn.ReLU: _monotonic,
     nn.Hardtanh: _monotonic,
     SoftArgmax: _soft_argmax,

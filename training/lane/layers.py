@@ -53,6 +53,17 @@ class NormalisedConv(nn.Module):
         return scale, self.shift - mean * scale
 
 
+class PlaceBias(nn.Module):
+    """Tells each channel where it is, which a convolution cannot know."""
+
+    def __init__(self, channels: int, places: int) -> None:
+        super().__init__()
+        self.bias = nn.Parameter(torch.zeros(channels, 1, places))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.bias
+
+
 class SoftArgmax(nn.Module):
     """(N, lines, 1, places) logits to each line's expected place, from 0 up. It learns a prior over places."""
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ...lane.result import AFFORDANCES
 from ...lane.strip import BANDS, CELL_PX, CELLS, HORIZON, ROW, ROWS, TAPS, WIDTH, spread
 from .bounds import FLOAT32_ROUNDOFF, Interval, propagate
-from .layers import NormalisedConv, SoftArgmax
+from .layers import NormalisedConv, PlaceBias, SoftArgmax
 
 COLOURS = ((1, -2), (2, 1), (1, 1))
 """Four times the weights of B, G and R in grey and in yellowness. Each column's magnitudes sum to 4."""
@@ -55,7 +55,7 @@ class LaneNetwork(nn.Module):
             *(NormalisedConv(32, 32, (4, 9), padding=(0, 4)), nn.ReLU()),
         )
         self.scorer = nn.Sequential(
-            *(NormalisedConv(32, 48, (1, 2), dilation=(1, LANE_PLACES)), nn.ReLU()),
+            *(NormalisedConv(32, 48, (1, 2), dilation=(1, LANE_PLACES)), PlaceBias(48, PLACES), nn.ReLU()),
             nn.Conv2d(48, 2 * len(ROWS), (1, 17), padding=(0, 8)),
         )
         self.locator = SoftArgmax(2 * len(ROWS), PLACES)
