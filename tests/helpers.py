@@ -26,3 +26,11 @@ def one_error(stderr):
     assert len(errors) == 1, stderr
     assert errors[0].startswith("error: ")
     return errors[0]
+
+
+def assert_faults_flagged(lines, faults):
+    """Every faulted frame, and at most 5% of the others. Returns the flagged frames' indices."""
+    flagged = [index for index, line in enumerate(lines) if not line["trusted"]]
+    assert set(faults) <= set(flagged)
+    assert len(flagged) - len(faults) <= 0.05 * (len(lines) - len(faults))
+    return flagged

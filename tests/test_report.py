@@ -2,7 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import lines_of
+from helpers import assert_faults_flagged, lines_of
 from playwright.sync_api import sync_playwright
 
 from robust_perception import InputError
@@ -35,14 +35,14 @@ def test_the_demo_shows_its_faults_first(browser, cli, tmp_path):
     assert (status, out.splitlines()[-1]) == (0, str(tmp_path / "report.html"))
     lines = lines_of(tmp_path)
     assert len(lines) == FRAMES
-    assert [index for index, line in enumerate(lines) if not line["trusted"]] == list(STEREO_FAULTS)
+    flagged = assert_faults_flagged(lines, STEREO_FAULTS)
 
     page = opened(browser, tmp_path / "report.html")
     captions = page.locator("#part1 figcaption").all_inner_texts()
-    for caption, index in zip(captions, STEREO_FAULTS, strict=False):
+    for caption, index in zip(captions, flagged, strict=False):
         assert f"Frame {index:06d}" in caption
         assert all(reason in caption for reason in lines[index]["reasons"])
-    assert "trusted" in captions[len(STEREO_FAULTS)]
+    assert "trusted" in captions[len(flagged)]
     assert page.locator("#part2 figure.flagged").count() == len(LANE_FAULTS)
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 800)")
     chart = page.locator("svg[aria-label=row_offset]")

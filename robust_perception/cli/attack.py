@@ -59,7 +59,7 @@ def experiment_lane(
     source: o.Source,
     out: o.Out,
     seeds: Annotated[int, typer.Option(min=1, help="Models to train.")] = 5,
-    steps: Annotated[int, typer.Option(min=2, help="Plain steps; robust training adds half as many.")] = 800,
+    steps: Annotated[int, typer.Option(min=2, help="Plain steps; robust training adds half as many.")] = 600,
     config: o.Config = None,
     model: o.Model = None,
     device: o.TorchDevice = "auto",

@@ -63,10 +63,10 @@ def play(
 
     frames = open_either(source, split, calibration, topic, left_topic, right_topic, max_gap_ms)
     prepare_ros()
-    from ..ros.player import Player, ros_node
+    from ..ros.player import DISCOVERY_SECONDS, Player, ros_node
 
     with ros_node("player", context.obj or ()) as node:
-        player = Player(node, wait)
+        player = Player(node, wait, min(wait, DISCOVERY_SECONDS))
         try:
             while True:
                 reading = Reading(frames)

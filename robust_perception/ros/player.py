@@ -14,7 +14,8 @@ from ..messages.types import IMAGE, Message
 from .topics import Outlet
 
 _LONGEST_PAUSE_SECONDS = 2.0
-_DISCOVERY_SECONDS = 0.5
+DISCOVERY_SECONDS = 3.3
+"""Fast DDS announces every 3 s, and a node that has just started may not know its listeners until then."""
 
 
 @contextmanager
@@ -32,9 +33,9 @@ def ros_node(name: str, arguments: Sequence[str] = ()) -> Iterator[Node]:
 
 
 class Player:
-    def __init__(self, node: Node, wait_seconds: float) -> None:
-        """The first frame waits up to `wait_seconds` for a subscriber to each image topic."""
-        self._node, self._wait_seconds = node, wait_seconds
+    def __init__(self, node: Node, wait_seconds: float, settle_seconds: float = 0.5) -> None:
+        """The first frame waits up to `wait_seconds` for a subscriber to each image topic, then `settle_seconds`."""
+        self._node, self._wait_seconds, self._settle_seconds = node, wait_seconds, settle_seconds
         self._outlets: dict[str, Outlet] = {}
 
     def send(self, messages: dict[str, Message]) -> None:
@@ -72,4 +73,4 @@ class Player:
                 self._node.get_logger().warning(f"nothing subscribes to {names}; playing anyway")
                 return
             time.sleep(0.02)
-        time.sleep(_DISCOVERY_SECONDS)  # the subscriber may learn of us later than we of it
+        time.sleep(self._settle_seconds)
