@@ -172,9 +172,10 @@ class PerceptionNode(ABC, Generic[Job]):
             **self.health(),
         }
         values["lost"] = lost = sum(inlet.lost for inlet in self._images)
-        if lost:
+        if lost or self._dropped:
             self.log.warning(
-                "images are lost on their way here. With Fast DDS, run this in the publisher's shell first: "
+                f"{lost} images were lost and {self._dropped} frames dropped. Unless the camera is simply faster than this "
+                "node, Fast DDS is delivering them in bursts; run this in the publisher's shell first: "
                 f"export {PROFILE_VARIABLE}={shlex.quote(str(config_file('fastdds.xml')))}",
                 once=True,
             )
