@@ -174,7 +174,7 @@ class PerceptionNode(ABC, Generic[Job]):
         values["lost"] = lost = sum(inlet.lost for inlet in self._images)
         if lost or self._dropped:
             self.log.warning(
-                f"{lost} images were lost and {self._dropped} frames dropped. Unless the camera is simply faster than this "
+                f"{lost} images were lost and {self._dropped} frames dropped. Unless the camera is faster than this "
                 "node, Fast DDS is delivering them in bursts; run this in the publisher's shell first: "
                 f"export {PROFILE_VARIABLE}={shlex.quote(str(config_file('fastdds.xml')))}",
                 once=True,
