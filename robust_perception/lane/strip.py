@@ -47,7 +47,7 @@ def tap_indices(width: int, height: int) -> NDArray[np.int64]:
     y = np.rint(rescaled(rows, height / HEIGHT)).astype(np.int64).clip(0, height - 1)
     x = np.rint(rescaled(columns, width / WIDTH)).astype(np.int64).clip(0, width - 1)
     taps = (width * y[:, None] + x).reshape(BANDS, ROW_TAPS, CELLS, COLUMN_TAPS)
-    return taps.transpose(0, 2, 1, 3).reshape(BANDS * CELLS, TAPS)
+    return np.asarray(taps.transpose(0, 2, 1, 3).reshape(BANDS * CELLS, TAPS))
 
 
 def rescaled(position: Floats, scale: float) -> Floats:

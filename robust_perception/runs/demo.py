@@ -1,7 +1,7 @@
 """The demo: the rendered drive, with some frames faulted."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 
 from ..console import progress_bar
@@ -17,7 +17,7 @@ from .folder import REPORT, Manifest
 from .lane import LaneRecorder
 from .stereo import StereoRecorder
 
-FRAMES, SEED = 60, 3
+FRAMES, SEED = 60, 0
 STEREO_FAULTS = {14: "dark", 23: "rows_apart", 24: "rows_apart", 37: "swapped", 48: "identical"}
 LANE_FAULTS = {18: "blurred", 31: "upside_down", 44: "blank"}
 _SOURCE = "the rendered drive, with some frames faulted"
@@ -26,9 +26,9 @@ _SOURCE = "the rendered drive, with some frames faulted"
 def run_demo(out: Path, ros: bool) -> list[str]:
     """Returns a summary of each part, then the report's path. Only an earlier demo is overwritten."""
     stereo, lane = StereoPerception(), LanePerception()
-    run_stereo: Callable[[StereoFrame], StereoResult] = stereo.process
-    run_lane: Callable[[LaneFrame], LaneResult] = lane.process
     with ExitStack() as stack:
+        stereo_runner: AbstractContextManager[Callable[[StereoFrame], StereoResult]] = nullcontext(stereo.process)
+        lane_runner: AbstractContextManager[Callable[[LaneFrame], LaneResult]] = nullcontext(lane.process)
         if ros:
             from ..ros.environment import prepare_ros
 
@@ -36,15 +36,16 @@ def run_demo(out: Path, ros: bool) -> list[str]:
             from ..ros.probe import lane_over_ros, probe_node, stereo_over_ros
 
             node = stack.enter_context(probe_node())
-            run_stereo = stack.enter_context(stereo_over_ros(node))
-            run_lane = stack.enter_context(lane_over_ros(node, CAMERA))
+            stereo_runner, lane_runner = stereo_over_ros(node), lane_over_ros(node, CAMERA)
         pairs = StereoRecorder(out, _SOURCE, stereo.card, overwrite=_holds_a_demo(out))
         lanes = LaneRecorder(out / "lane", _SOURCE, lane.card, overwrite=_holds_a_demo(out / "lane"))
         progress = stack.enter_context(progress_bar())
-        for pair in progress.track(RenderedDrive(FRAMES, SEED, STEREO_FAULTS), description="stereo"):
-            pairs.add(pair, run_stereo(pair))
-        for frame in progress.track(RenderedLaneDrive(FRAMES, SEED, LANE_FAULTS), description="lane"):
-            lanes.add(frame, run_lane(frame))
+        with stereo_runner as run_stereo:
+            for pair in progress.track(RenderedDrive(FRAMES, SEED, STEREO_FAULTS), description="stereo"):
+                pairs.add(pair, run_stereo(pair))
+        with lane_runner as run_lane:
+            for frame in progress.track(RenderedLaneDrive(FRAMES, SEED, LANE_FAULTS), description="lane"):
+                lanes.add(frame, run_lane(frame))
     write_report(out / REPORT, [pairs.section, lanes.section])
     return [pairs.section.summary, lanes.section.summary, str((out / REPORT).resolve())]
 
