@@ -17,7 +17,6 @@ NOMINAL_HEIGHT = 1.65
 """KITTI's, in metres. It places a played camera in RViz, and no result depends on it."""
 _MIN_WIDTH_M, _MAX_WIDTH_M, _MAX_TAPER = 2.3, 5.0, 1.2
 """Outside these, the camera's height or pitch is wrong."""
-METRIC = ("offset_m", "width_m", "heading_rad")
 
 
 class Mount(NamedTuple):
@@ -60,7 +59,7 @@ class LaneCamera:
 def on_ground(
     pixels: dict[str, Bounded], rows: list[float], camera: LaneCamera
 ) -> tuple[dict[str, Bounded], list[tuple[float, float]]] | None:
-    """The `METRIC` affordances and the path; None if this camera cannot be seeing a lane on a flat road.
+    """The affordances in metres, and the path; None if this camera cannot be seeing a lane on a flat road.
 
     `rows` are `ROWS` in the frame's own pixels. Each quantity is monotonic in each pixel affordance
     and in the pitch, so its bounds are among the corners.
