@@ -26,8 +26,9 @@ def open_stereo(
     left_topic: str | None = None,
     right_topic: str | None = None,
     max_gap_ms: float | None = None,
+    bag: "Bag | None" = None,
 ) -> Source[StereoFrame]:
-    if bag := _open_bag(path, split):
+    if bag := bag or _open_bag(path, split):
         from .stereo_bag import StereoBag
 
         rig = read_rig(calibration) if calibration else None
@@ -43,12 +44,13 @@ def open_lane(
     calibration: Path | None = None,
     topic: str | None = None,
     mount: Mount | None = None,
+    bag: "Bag | None" = None,
 ) -> Source[LaneFrame]:
     """With a `mount`, the frames have a camera: from `calibration`, or from a bag's CameraInfo."""
     if calibration and not mount:
         raise CalibrationError("metres need the camera's height as well as its calibration; give --height")
     camera = read_lane_camera(calibration, mount) if calibration and mount else None
-    if bag := _open_bag(path, split):
+    if bag := bag or _open_bag(path, split):
         from .lane_bag import LaneBag
 
         return LaneBag(bag, topic, camera, mount)
@@ -71,18 +73,18 @@ def open_either(
     max_gap_ms: float | None,
 ) -> Source[StereoFrame | LaneFrame]:
     """Pairs where the source holds them, and single frames otherwise."""
-    bag = _open_bag(path, split)
+    bag = _open_bag(path, split)  # once only: opening a bag that is cut short reads all of it
     paired = len(bag.cameras) > 1 and not topic if bag else path.is_dir() and find_layout(path)
     if paired or left_topic or right_topic:
-        return open_stereo(path, split, calibration, left_topic, right_topic, max_gap_ms)
+        return open_stereo(path, split, calibration, left_topic, right_topic, max_gap_ms, bag)
     # Only the calibration is passed on; the lane node takes the height as a parameter.
     if bag or calibration:
         try:
-            return open_lane(path, split, calibration, topic, Mount(NOMINAL_HEIGHT))
+            return open_lane(path, split, calibration, topic, Mount(NOMINAL_HEIGHT), bag)
         except CalibrationError:  # a single camera does without a usable CameraInfo
             if calibration:
                 raise
-    return open_lane(path, split, None, topic)
+    return open_lane(path, split, None, topic, bag=bag)
 
 
 def _open_bag(path: Path, split: str | None) -> "Bag | None":

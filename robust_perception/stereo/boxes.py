@@ -37,9 +37,7 @@ class Box3D:
     def corners(self) -> Floats:
         """(8, 3): the base, then the top; each runs front left, front right, rear right, rear left."""
         length, width, height = self.size
-        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
-        rotation = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
-        corners: Floats = (_CORNERS * (length, height, width)) @ rotation.T + self.center
+        corners: Floats = (_CORNERS * (length, height, width)) @ rotation(self.yaw).T + self.center
         return corners
 
     def pixels(self, rig: StereoRig) -> Floats:
@@ -51,6 +49,12 @@ class Box3D:
         pixels = self.pixels(rig) if size is None else self.pixels(rig).clip(0, np.subtract(size, 1))
         (left, top), (right, bottom) = pixels.min(axis=0).tolist(), pixels.max(axis=0).tolist()
         return left, top, right, bottom
+
+
+def rotation(yaw: float) -> Floats:
+    """About the vertical, by KITTI's `rotation_y`."""
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    return np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
 
 
 def wrap_angle(angle: float) -> float:

@@ -16,7 +16,7 @@ _TILE = (48, 16)
 
 
 def measure_pair(view: View, disparity: Floats) -> dict[str, float]:
-    """Each value is near 0 on a good pair. `disparity` is the network's dense map."""
+    """Each value grows with its fault. `disparity` is the network's dense map."""
     width, height = view.size
     columns = width // STRIDE
     left, right = (cast(Image, cv2.cvtColor(image[:height], cv2.COLOR_BGR2GRAY)) for image in view.images)
@@ -55,7 +55,11 @@ def _contrast(strip: Floats) -> float:
 
 
 def _row_edges(strip: Floats) -> Floats:
-    slope = strip[2:] - strip[:-2]
+    return _softened(strip[2:] - strip[:-2])
+
+
+def _softened(slope: Floats) -> Floats:
+    """From -1 to 1, so that a few strong edges do not outweigh the rest."""
     return np.asarray(slope / (np.abs(slope) + 8))
 
 
@@ -88,9 +92,8 @@ def _sameness(left: Image, right: Image) -> float:
     for grey in (left, right):
         bands = _shrunk(grey[: len(grey) // 8 * 8], grey.shape[1], len(grey) // 8)
         edges = cv2.copyMakeBorder(
-            bands[:, 3:] - bands[:, :-3], 0, 0, 0, length - grey.shape[1] + 3, cv2.BORDER_CONSTANT
+            _softened(bands[:, 3:] - bands[:, :-3]), 0, 0, 0, length - grey.shape[1] + 3, cv2.BORDER_CONSTANT
         )
-        edges = edges / (np.abs(edges) + 8)
         spectra.append(cv2.dft(edges, flags=cv2.DFT_ROWS))
         norms.append(cv2.norm(edges))
     product = cv2.mulSpectrums(spectra[0], spectra[1], cv2.DFT_ROWS, conjB=True).sum(axis=0, keepdims=True)

@@ -53,7 +53,7 @@ def lane_loss(network: LaneNetwork, batch: Batch, step: int, settings: LaneSetti
     # has no pull on bounds that lie wholly beside the label, hence the term for their width; and none on
     # bounds that span the whole strip, hence the one for the slack in the scores.
     box = network.pixel_bounds(batch.strips, ramp**2 * settings.epsilon)
-    lower, upper = ((end[:, :, 0] + network.locator.prior) / SHARPNESS for end in (box.lower, box.upper))
+    lower, upper = _belief_logits(network, box.lower), _belief_logits(network, box.upper)
     bounds = network.affordance_bounds(box)[:, _USED]
     return terms | {
         stage: 2 * (symbolic_error(bounds, label, tolerance) / 20).log1p().mean(),
@@ -62,11 +62,16 @@ def lane_loss(network: LaneNetwork, batch: Batch, step: int, settings: LaneSetti
     }
 
 
+def _belief_logits(network: LaneNetwork, scores: Tensor) -> Tensor:
+    """Before the soft argmax sharpens and clamps them, so that they always have a gradient."""
+    return (scores[:, :, 0] + network.locator.prior) / SHARPNESS
+
+
 def _place_loss(network: LaneNetwork, scores: Tensor, markings: Tensor) -> Tensor:
     """Cross-entropy against the two places around the label. A loss on the mean alone leaves the belief vague."""
     gain, offset = (part.to(scores.device) for part in place_to_column())
     wanted = (1 - (network.locator.places - ((markings - offset) / gain)[..., None]).abs()).clamp(min=0)
-    logits = (scores[:, :, 0] + network.locator.prior) / SHARPNESS
+    logits = _belief_logits(network, scores)
     return -(wanted * logits.log_softmax(-1)).sum(-1).mean() + 2e-3 * logits.logsumexp(-1).square().mean()
 
 

@@ -17,6 +17,7 @@ from ...lane.card import LaneCard, frame_digest
 from ...lane.perception import LanePerception
 from ...scoring.lane_evaluation import Accuracy, LabelledFrame, usable_frames
 from ...sources.rendered import RenderedLaneDrive
+from ...sources.rendered.street import FIRST_TRAINING_SEED
 from ...sources.tusimple import label_files, lane_entries
 from ...sources.tusimple_labels import EgoLane, read_labels
 from ..export import TorchModel
@@ -29,7 +30,7 @@ from .objective import lane_loss
 from .settings import LaneSettings
 from .warp import Road
 
-_RENDERED_SHARE, _FRAMES_PER_STREET, _FIRST_RENDERED_SEED = 0.04, 6, 1000
+_RENDERED_SHARE, _FRAMES_PER_STREET = 0.04, 6
 
 
 def train_lane(
@@ -117,7 +118,7 @@ def _more_shapes(folder: str | None) -> list[EgoLane]:
 
 
 def _rendered_road(number: int) -> Road:
-    frame, label = RenderedLaneDrive(seed=_FIRST_RENDERED_SEED + number // _FRAMES_PER_STREET).render(41 * number)
+    frame, label = RenderedLaneDrive(seed=FIRST_TRAINING_SEED + number // _FRAMES_PER_STREET).render(41 * number)
     lane = label.ego_lane()
     assert isinstance(lane, EgoLane)
     return Road.of(frame.image, lane)

@@ -14,6 +14,7 @@ from ...sources.folder_writer import write_kitti_frame
 from ...sources.kitti import KittiEntry, KittiFolder, find_split
 from ...sources.kitti_labels import KittiObject, read_objects
 from ...sources.rendered import RenderedDrive
+from ...sources.rendered.street import FIRST_TRAINING_SEED
 from ...stereo.card import StereoCard
 from ...stereo.perception import StereoPerception
 from ..export import TorchModel
@@ -25,8 +26,6 @@ from .losses import detection_loss
 from .network import StereoNetwork
 from .settings import StereoSettings
 
-_FIRST_RENDERED_SEED = 1000
-"""The demo and the tests use lower seeds."""
 _FRAMES_PER_STREET = 6
 
 
@@ -114,7 +113,7 @@ def _rendered(root: Path, frames: int) -> KittiFolder:
         for first in progress.track(range(0, frames, _FRAMES_PER_STREET), description="rendering"):
             numbers = range(first, min(frames, first + _FRAMES_PER_STREET))
             if not (root / "label_2" / f"{41 * numbers[-1]:06d}.txt").exists():
-                drive = RenderedDrive(seed=_FIRST_RENDERED_SEED + first)
+                drive = RenderedDrive(seed=FIRST_TRAINING_SEED + first)
                 for number in numbers:
                     write_kitti_frame(root, *drive.render(41 * number))
     return KittiFolder(root)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Floats, Image
+from ...stereo.boxes import rotation
 
 _NEAR = 0.5
 HAZE = (226, 216, 205)
@@ -48,11 +49,6 @@ class Panel:
         """Turned about the vertical by KITTI's `rotation_y`, then moved."""
         turn = rotation(yaw)
         return Panel(self.texture, turn @ self.corner + position, turn @ self.across, turn @ self.down, self.light)
-
-
-def rotation(yaw: float) -> Floats:
-    cos, sin = math.cos(yaw), math.sin(yaw)
-    return np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
 
 
 @dataclass(frozen=True)

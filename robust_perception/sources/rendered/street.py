@@ -15,6 +15,8 @@ from .panels import Canvas, Lens, Panel
 from .road import Road
 from .scenery import gable, make_house, make_sky, make_tree
 
+FIRST_TRAINING_SEED = 1000
+"""The demo and the tests use lower seeds, and so streets that training never saw."""
 SPEED = 9.0
 """Of the camera, in metres a second."""
 _BLOCK, _SIGHT, _TRAFFIC_LOOP = 13.0, 170.0, 150.0
