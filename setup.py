@@ -25,7 +25,10 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "models/*.onnx", "models/*.safetensors", "report/templates/*"]},
+    package_data={
+        NAME: ["py.typed", "models/*.onnx", "models/*.png", "report/templates/*"],
+        f"{NAME}.training": ["configs/*"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

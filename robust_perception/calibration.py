@@ -47,9 +47,8 @@ class Calibrator:
     """
 
     def __init__(self, checks: Sequence[str], false_alarms: float, floors: Mapping[str, float] | None = None) -> None:
-        """No tolerance is set below its floor, which can only lower the share of false alarms."""
-        self._floors = np.array([(floors or {}).get(name, 1e-3) for name in checks])
-        self._checks, self._false_alarms = checks, false_alarms
+        """Of `checks`, those that the model has. No tolerance is set below its floor, which only helps the rate."""
+        self._checks, self._false_alarms, self._floors = checks, false_alarms, floors or {}
         self._separate: list[list[float]] = []
         self._others: list[list[float]] = []
         self._scenes = Scenes()
@@ -68,6 +67,7 @@ class Calibrator:
         if faults := [reason for reason in verdict.reasons if reason not in self._checks]:
             self._faults[faults[0]] += 1
         else:
+            self._checks = [name for name in self._checks if name in verdict.checks]
             separate = not scale_only and self._scenes.add_if_new(image)
             (self._separate if separate else self._others).append([verdict.checks[n].value for n in self._checks])
 
@@ -84,12 +84,13 @@ class Calibrator:
             )
         if faulty:
             warn(f"{faulty} frames fail a fixed check ({', '.join(self._faults)}), and are left out")
+        floors = np.array([self._floors.get(name, 1e-3) for name in self._checks])
         spare = max(0, min(len(self._separate) - needed, _ENOUGH_TO_SCALE - len(self._others)))
         shuffled = np.random.default_rng(0).permutation(np.array(self._separate))
         scaling, deciding = np.array([*self._others, *shuffled[:spare]]), shuffled[spare:]
         if len(scaling) >= _FEWEST_TO_SCALE:
             reach = scaling.mean(axis=0) + 3 * scaling.std(axis=0), np.quantile(scaling, 0.99, axis=0)
-            scales = np.maximum(np.maximum(*reach), self._floors)
+            scales = np.maximum(np.maximum(*reach), floors)
         elif card.calibration is not None:
             scales = np.array([card.calibration.scales[name] for name in self._checks])
         else:
@@ -108,9 +109,7 @@ class Calibrator:
             threshold=threshold,
         )
         # The margin keeps the frame that set the threshold on its own side of it, whatever the rounding.
-        tolerances = dict(
-            zip(self._checks, np.maximum(scales * threshold * (1 + 1e-4), self._floors).tolist(), strict=True)
-        )
+        tolerances = dict(zip(self._checks, np.maximum(scales * threshold * (1 + 1e-4), floors).tolist(), strict=True))
         return card.model_copy(update={"tolerances": tolerances, "calibration": calibration})
 
 

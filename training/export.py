@@ -6,7 +6,7 @@ file), so the one model file also serves for attacks and fine-tuning.
 
 import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -22,6 +22,7 @@ from ..models.session import Arrays, ModelFile
 from .checkpoint import Checkpoint, is_checkpoint
 
 C = TypeVar("C", bound=Card)
+N = TypeVar("N", bound=nn.Module)
 
 
 def to_onnx(
@@ -69,27 +70,25 @@ def to_onnx(
     return graph
 
 
-def load_network(network: nn.Module, kind: type[C], path: Path) -> C:
-    """Fill the network from a model file, a checkpoint or a run's folder, and return its card."""
-    network.eval()
+def load_network(make: Callable[[Collection[str]], N], kind: type[C], path: Path) -> tuple[N, C]:
+    """From a model file, a checkpoint or a run's folder. `make` builds a network for the stored weights' names."""
     if is_checkpoint(path):
         checkpoint = Checkpoint.load(path)
-        card = kind.from_values(checkpoint.exported_card, str(path))
+        card, network = (
+            kind.from_values(checkpoint.exported_card, str(path)),
+            make(checkpoint.groups.get("average", ())),
+        )
         checkpoint.restore(network)
-    else:
-        card = ModelFile(path, kind, "cpu").card
-        _load_weights(network, path)
-    return card
-
-
-def _load_weights(network: nn.Module, model: Path) -> None:
-    stored = {tensor.name: tensor for tensor in onnx.load_model_from_string(model.read_bytes()).graph.initializer}
-    with torch.no_grad():
-        for name, weight in network.state_dict().items():
-            if weight.is_floating_point():
-                if name not in stored or tuple(stored[name].dims) != weight.shape:
-                    raise ModelError(f"{model}: the weight {name} is missing or of another shape")
-                weight.copy_(torch.tensor(onnx.numpy_helper.to_array(stored[name])))
+        return network.eval(), card
+    card = ModelFile(path, kind, "cpu").card
+    stored = {tensor.name: tensor for tensor in onnx.load_model_from_string(path.read_bytes()).graph.initializer}
+    network = make(stored)
+    for name, weight in network.state_dict().items():
+        if weight.is_floating_point():
+            if name not in stored or tuple(stored[name].dims) != weight.shape:
+                raise ModelError(f"{path}: the weight {name} is missing or of another shape")
+            weight.copy_(torch.tensor(onnx.numpy_helper.to_array(stored[name])))
+    return network.eval(), card
 
 
 class TorchModel(Generic[C]):

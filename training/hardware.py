@@ -20,11 +20,11 @@ def choose_device(name: str) -> torch.device:
     return device
 
 
-def has_fast_bfloat16(device: torch.device) -> bool:
-    """Without hardware support, bfloat16 is an order of magnitude slower than float32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return torch.cpu._is_avx512_bf16_supported()
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """In bfloat16 where the hardware has it. Elsewhere that is an order of magnitude slower than float32."""
+    on_gpu = device.type == "cuda"
+    fast = torch.cuda.is_bf16_supported(including_emulation=False) if on_gpu else torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=bool(fast))
 
 
 def keep_freed_memory() -> None:

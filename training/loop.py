@@ -22,6 +22,9 @@ from .settings import Settings
 
 N = TypeVar("N", bound=nn.Module)
 
+_MAX_SKIPPED = 0.02
+"""The share of steps whose gradient may overflow, as second derivatives now and then do. They are left out."""
+
 
 class DivergedError(InputError):
     """The loss is no longer a number."""
@@ -39,6 +42,7 @@ class Job(Generic[N]):
     card: dict[str, Any]
     slow: tuple[str, ...] = ()
     """Prefixes of the pretrained parameters, which learn at half the rate."""
+    summary: str = ""
 
 
 def check_run_folder(out: Path, resume: bool) -> None:
@@ -63,7 +67,7 @@ def fit(job: Job[N], out: Path, device: torch.device, resume: bool) -> N:
     steps = range(start, settings.steps)
     loader: Any = DataLoader(job.batches, batch_size=None, sampler=steps, num_workers=settings.workers)
     recent: dict[str, list[float]] = defaultdict(list)
-    began = time.monotonic()
+    began, skipped = time.monotonic(), 0
 
     with progress_bar() as progress, (out / "log.jsonl").open("a", encoding="utf-8") as log:
         task = progress.add_task("training", total=settings.steps, completed=start)
@@ -79,9 +83,10 @@ def fit(job: Job[N], out: Path, device: torch.device, resume: bool) -> N:
                 recent[name].append(value)
             optimiser.zero_grad()
             sum(terms.values(), torch.zeros((), device=device)).backward()
-            if not nn.utils.clip_grad_norm_(network.parameters(), 10.0).isfinite():
+            if nn.utils.clip_grad_norm_(network.parameters(), 10.0).isfinite():
+                optimiser.step()
+            elif (skipped := skipped + 1) > _MAX_SKIPPED * (step - start + 100):
                 raise DivergedError(f"the gradient is not finite at step {step}; lower learning_rate")
-            optimiser.step()
             _follow(average, network, max(0.002, 8 / (step + 9)))
             progress.update(task, advance=1, description=f"loss {sum(values.values()):6.2f}")
 

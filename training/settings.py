@@ -11,6 +11,8 @@ from ..records import Record
 from ..sources.text import read_text
 from .checkpoint import Checkpoint
 
+CONFIGS = Path(__file__).with_name("configs")
+
 
 class Settings(Record):
     seed: NonNegativeInt = 0

@@ -1,6 +1,7 @@
 """`attack` and `experiment`."""
 
 from enum import Enum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,6 +19,91 @@ class LaneAttack(str, Enum):
     pgd = "pgd"
     adaptive = "adaptive"
     corners = "corners"
+
+
+class StereoAttack(str, Enum):
+    fgsm = "fgsm"
+    pgd = "pgd"
+    adaptive = "adaptive"
+    object = "object"
+    depth = "depth"
+    noise = "noise"
+
+
+class Views(str, Enum):
+    both = "both"
+    left = "left"
+    right = "right"
+
+
+@attack.command("stereo")
+def attack_stereo(
+    source: o.Source,
+    out: o.Out,
+    epsilon: o.Epsilon,
+    kind: Annotated[
+        StereoAttack,
+        typer.Option("--attack", help="adaptive also evades the monitor; object hides one car; depth moves them all."),
+    ],
+    steps: Annotated[int, typer.Option(min=1, help="Gradient steps; adaptive makes up to three such runs.")] = 20,
+    view: Annotated[Views, typer.Option(help="The view to change.")] = Views.both,
+    model: o.Model = None,
+    split: o.Split = None,
+    calibration: o.Calibration = None,
+    device: o.TorchDevice = "auto",
+    left_topic: o.LeftTopic = None,
+    right_topic: o.RightTopic = None,
+    max_gap_ms: o.MaxGap = None,
+    as_json: o.Json = False,
+) -> None:
+    """Damage the detections, and count the frames that are harmed yet stay trusted."""
+    need_torch()
+    from ..models import SHIPPED_STEREO
+    from ..sources.folder_writer import copy_kitti_labels
+    from ..sources.kitti import KittiFolder
+    from ..sources.opening import open_stereo
+    from ..training.stereo.attacks.catalogue import Attack
+    from ..training.stereo.attacks.run import AttackRun
+    from .reading import Reading
+    from .tables import print_summary
+
+    frames = open_stereo(source, split, calibration, left_topic, right_topic, max_gap_ms)
+    labels, reading = frames.labels() if isinstance(frames, KittiFolder) else {}, Reading(frames)
+    run = AttackRun(model or SHIPPED_STEREO, out, Attack(kind.value, epsilon, steps, view.value), labels, device)
+    try:
+        for frame in reading.readable():
+            reading.note(frame.name, run.add(frame))
+    finally:
+        copy_kitti_labels(frames, run.folder.frames)
+    print_summary(run.summary(), as_json)
+    reading.finish()
+
+
+@experiment.command("stereo")
+def experiment_stereo(
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A KITTI folder with the splits train and val.")],
+    out: o.Out,
+    clean: Annotated[Path, typer.Option(metavar="SOURCE", help="Clean pairs to calibrate each trained model on.")],
+    recording: Annotated[
+        Path | None, typer.Option(metavar="SOURCE", help="Consecutive frames, to make one view late.")
+    ] = None,
+    init: Annotated[Path | None, typer.Option(metavar="MODEL", help="The plain model, in place of ours.")] = None,
+    model: o.Model = None,
+    config: o.Config = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="SmoothStereo's steps, which set the others'.")] = None,
+    device: o.TorchDevice = "auto",
+    workers: Annotated[int, typer.Option(min=1, max=256, help="Processes that attack, with a thread each.")] = 2,
+) -> None:
+    """The SmoothStereo paper's tables, and the monitor's. It resumes by itself."""
+    need_torch()
+    from ..models import PLAIN_STEREO, SHIPPED_STEREO
+    from ..training.settings import CONFIGS, read_settings
+    from ..training.stereo.experiment.run import Experiment
+    from ..training.stereo.settings import StereoSettings
+
+    settings = read_settings(StereoSettings, config or CONFIGS / "stereo_experiment.yaml", {"steps": steps})
+    models = init or PLAIN_STEREO, model or SHIPPED_STEREO
+    print(Experiment(source, clean, recording, out, *models, settings, device, workers).run())
 
 
 @attack.command("lane")

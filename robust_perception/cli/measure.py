@@ -48,7 +48,6 @@ def evaluate_stereo(
     from ..scoring.folders import warn_if_seen
     from ..scoring.stereo_evaluation import StereoEvaluation
     from ..sources.kitti import KittiFolder
-    from ..sources.kitti_labels import read_objects
     from ..sources.opening import open_stereo
     from ..stereo.perception import StereoPerception
     from .reading import Reading
@@ -58,7 +57,7 @@ def evaluate_stereo(
     perception, labels = StereoPerception(model, device=device.value), {}
     if isinstance(frames, KittiFolder):
         warn_if_seen([frames.drive(entry) for entry in frames.entries], perception.card.training_drives)
-        labels = {entry.name: read_objects(entry.label) for entry in frames.entries if entry.label}
+        labels = frames.labels()
     found, reading = StereoEvaluation(perception, labels, faults=faults, grey=grey), Reading(frames)
     for frame in reading:
         reading.note(frame.name, found.add(frame).error)

@@ -4,3 +4,5 @@ from pathlib import Path
 
 SHIPPED_STEREO = Path(__file__).with_name("stereo.onnx")
 SHIPPED_LANE = Path(__file__).with_name("lane.onnx")
+PLAIN_STEREO = Path(__file__).with_name("stereo_plain.onnx")
+"""The stereo model before its defence: the start of every method, and their baseline."""

@@ -21,6 +21,13 @@ def copy_with_card(source: Path, card: Card, path: Path) -> None:
     save_model(onnx.load_model_from_string(source.read_bytes()), card, path)
 
 
+def copy_with_float_input(source: Path, path: Path) -> None:
+    """The same graph, for images in grey levels that need not be whole."""
+    graph = onnx.load_model_from_string(source.read_bytes())
+    graph.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.FLOAT
+    path.write_bytes(graph.SerializeToString())
+
+
 def is_calibrated(path: Path) -> bool:
     metadata = {entry.key: entry.value for entry in onnx.load_model_from_string(path.read_bytes()).metadata_props}
     return bool(json.loads(metadata.get(CARD_KEY, "{}")).get("calibration"))

@@ -1,6 +1,6 @@
 """Average precision by the rules of KITTI's object benchmark, for all frames at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +39,9 @@ class Scores:
     """By name in `METRICS`. Empty without objects, and without `aos` if the results give no angle."""
 
 
-def average_precision(labels: Frames, results: Frames) -> dict[str, dict[str, Scores]]:
+def average_precision(
+    labels: Frames, results: Frames, classes: Iterable[str] = MIN_IOU
+) -> dict[str, dict[str, Scores]]:
     """By class, then by difficulty."""
     truth, found = _Table.of(labels), _Table.of(results)
     per_frame = np.bincount(found.frame, minlength=len(results))
@@ -73,7 +75,7 @@ def average_precision(labels: Frames, results: Frames) -> dict[str, dict[str, Sc
                 metrics["aos"] = orientation
         return Scores(int(wanted.sum()), metrics)
 
-    return {kind: {name: scores(kind, *limits) for name, limits in DIFFICULTIES.items()} for kind in MIN_IOU}
+    return {kind: {name: scores(kind, *limits) for name, limits in DIFFICULTIES.items()} for kind in classes}
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from ..frames import BadFrame, StereoFrame
 from ..images import list_images, read_image
 from ..stereo.rig import StereoRig
 from .calibration import read_rig
+from .kitti_labels import KittiObject, read_objects
 from .stamps import read_stamps
 from .text import read_lines
 
@@ -72,6 +73,10 @@ class KittiFolder:
     @cached_property
     def _drives(self) -> dict[str, str]:
         return read_drives(self.root)
+
+    def labels(self) -> dict[str, list[KittiObject]]:
+        """By frame name, for the frames that have a label file."""
+        return {entry.name: read_objects(entry.label) for entry in self.entries if entry.label}
 
     def rig(self, entry: KittiEntry) -> StereoRig:
         if entry.calibration is None:

@@ -12,7 +12,11 @@ FIXED_TOLERANCES = {
 }
 """Far from anything that a working rig gives."""
 
+PATTERN_CHECKS = ("attack_pattern", "local_attack_pattern")
+"""Only a model that went through the training method `monitor` has these."""
+
 CALIBRATED = (
+    *PATTERN_CHECKS,
     "left_right_distance",
     "left_right_window",
     "left_right_object",
@@ -29,6 +33,8 @@ MEANINGS = {
     "left_right_window": "The same, in the worst 56x40 px window",
     "left_right_object": "The same, on the worst detected object",
     "lone_object": "Score of the clearest object that only one view shows",
+    "attack_pattern": "Share of a view that carries the fine pattern of a gradient attack",
+    "local_attack_pattern": "The same, in the worst 72x56 px window",
     "view_mismatch": "How unlike the two views are, once aligned",
     "local_mismatch": "Detail that only one view has, in the worst tile",
     "blank_view": "Lack of contrast in the flatter view",

@@ -1,5 +1,9 @@
 """The network's outputs, in pixels, to detections in metres."""
 
+import math
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from ..arrays import Floats
@@ -27,19 +31,31 @@ def usable_range(rig: StereoRig, scale: float) -> float:
     return rig.fx * rig.baseline * scale / MIN_DISPARITY
 
 
+def published_score(found: Mapping[str, Any], view: View) -> Any:
+    """An uncertain depth lowers the score by up to a quarter, so that well placed objects rank first.
+
+    This and `matched_disparity` take NumPy arrays or, from an attack, torch tensors.
+    """
+    spread_m = found["spread"] * float(view.camera[0] * view.camera[3]) / found["disparity"].clip(min=0.5) ** 2
+    return found["score"] * (0.75 + 0.25 * math.e ** (-spread_m / 0.7))
+
+
+def matched_disparity(found: Mapping[str, Any], view: View, rig: StereoRig, card: StereoCard) -> tuple[Any, Any]:
+    """Each object's true disparity in the cameras' pixels, and whether stereo could measure it."""
+    disparity = view.to_disparity(found["disparity"]) - rig.disparity_at_infinity + card.disparity_offset(rig)
+    return disparity, (found["shown"] > _MIN_SHOWN) & (disparity * float(view.scale[0]) > 0.5)
+
+
 def decode(outputs: Arrays, view: View, rig: StereoRig, card: StereoCard) -> tuple[list[Detection], Arrays]:
     """Detections, best first, and the rows of the outputs that they came from.
 
     An object that stereo cannot place gets its depth from its apparent size, and is not trusted.
     """
-    # An uncertain depth lowers the score by up to a quarter, so that well placed objects rank first.
-    spread_m = outputs["spread"] * float(view.camera[0]) * rig.baseline / outputs["disparity"].clip(min=0.5) ** 2
-    scores = outputs["score"] * (0.75 + 0.25 * np.exp(-spread_m / 0.7))
+    scores = published_score(outputs, view)
     rows = _distinct(outputs["box"], scores)
     found = {name: outputs[name][rows] for name in _PER_OBJECT} | {"score": scores[rows]}
     apparent = float(view.camera[0]) * found["size"][:, 2] / found["height"]
-    disparity = view.to_disparity(found["disparity"]) - rig.disparity_at_infinity + card.disparity_offset(rig)
-    matched = (found["shown"] > _MIN_SHOWN) & (disparity * view.scale[0] > 0.5)
+    disparity, matched = matched_disparity(found, view, rig, card)
     depth = np.where(matched, rig.fx * rig.baseline / disparity.clip(min=1e-3), apparent)
     placed = matched & (depth <= usable_range(rig, float(view.scale[0])))
 

@@ -16,7 +16,7 @@ from ..models import SHIPPED_STEREO
 from ..models.session import Model, ModelFile
 from ..verdict import Check, Verdict
 from .card import StereoCard
-from .checks import FIXED_TOLERANCES
+from .checks import FIXED_TOLERANCES, PATTERN_CHECKS
 from .decode import decode, scale_mismatch, usable_range
 from .image_checks import measure_pair
 from .result import StereoResult
@@ -67,6 +67,7 @@ class StereoPerception:
             "left_right_window": float(outputs["window_distance"][0]),
             "left_right_object": float(rows["object_distance"][published].max(initial=0)),
             "lone_object": float(outputs["lone_score"][0]),
+            **dict(zip(PATTERN_CHECKS, map(float, outputs.get("pattern", ())), strict=False)),
             "scale_mismatch": scale_mismatch(rows),
             **measure_pair(view, outputs["dense_disparity"]),
         }

@@ -72,6 +72,9 @@ class View:
         """(..., 2) points of the left view, in the left camera's pixels."""
         return np.asarray((points + np.array([0, self.top])) / self.scale - 0.5)
 
+    def from_image(self, points: Floats) -> Floats:
+        return np.asarray((points + 0.5) * self.scale - np.array([0, self.top]))
+
     def to_disparity(self, disparity: Floats) -> Floats:
         """Left column minus right column, in the cameras' pixels."""
         return (disparity + self.slide) / float(self.scale[0])

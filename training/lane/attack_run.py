@@ -1,7 +1,5 @@
 """`attack lane`: gradients come from the torch network, and every figure from the model file."""
 
-import json
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
@@ -11,41 +9,28 @@ import numpy as np
 import torch
 
 from ...arrays import Image
-from ...console import warn
-from ...errors import InputError, ModelError
+from ...errors import ModelError
 from ...frames import LaneFrame
 from ...lane.perception import LanePerception
 from ...lane.result import AFFORDANCES, LaneResult
 from ...sources.folder_writer import write_lane_frame
 from ...sources.tusimple_labels import Label
 from ...verdict import Verdict
+from ..attack_folder import AttackFolder
 from ..hardware import keep_freed_memory
 from . import attacks
 from .export import load_lane
 
-FORMAT_VERSION = 1
-
 
 class AttackRun:
-    """Writes `frames/`, the attacked frames, and `attack.jsonl`, a line for each."""
-
     def __init__(self, model: Path, out: Path, kind: str, epsilon: float, steps: int, restarts: int, seed: int) -> None:
-        if (out / "frames").exists() or (out / "attack.jsonl").exists():
-            raise InputError(f"{out} already holds an attack; choose another folder")
+        self._folder = AttackFolder(out, kind, epsilon)
         keep_freed_memory()
         self._perception, self._network = LanePerception(model, epsilon=epsilon, threads=1), load_lane(model)[0]
         self._network.requires_grad_(False)
         if kind == "adaptive" and self._perception.card.calibration is None:
             raise ModelError(f"{model} is not calibrated, so there are no tolerances to stay under")
-        self._out, self._kind, self._levels, self._steps, self._restarts = (
-            out,
-            kind,
-            math.floor(epsilon),
-            steps,
-            restarts,
-        )
-        if self._levels != epsilon:
-            warn(f"8-bit frames change by whole grey levels, so the attack uses {self._levels} of the {epsilon:g}")
+        self._kind, self._steps, self._restarts = kind, steps, restarts
         self._generator = torch.Generator().manual_seed(seed)
         self._moves: list[float] = []
         self._shares: list[float] = []
@@ -63,16 +48,9 @@ class AttackRun:
         self._moves.append(abs(move))
         self._shares.append(move / ((centre.upper if move > 0 else centre.lower) - centre.value))
         self._escapes, self._flagged = self._escapes + escapes, self._flagged + (not worst.verdict.trusted)
-        write_lane_frame(self._out / "frames", replace(frame, image=image), label)
-        line = {"format_version": FORMAT_VERSION, "frame": frame.name, "attack": self._kind, "epsilon": clean.epsilon}
-        line |= {
-            "clean": vars(centre),
-            "attacked": vars(worst.center_px),
-            "trusted": worst.verdict.trusted,
-            "escapes": escapes,
-        }
-        with (self._out / "attack.jsonl").open("a", encoding="utf-8") as file:
-            print(json.dumps(line), file=file)
+        write_lane_frame(self._folder.frames, replace(frame, image=image), label)
+        line = {"frame": frame.name, "clean": vars(centre), "attacked": vars(worst.center_px)}
+        self._folder.note(line | {"trusted": worst.verdict.trusted, "escapes": escapes})
         return clean.verdict
 
     def summary(self) -> dict[str, float]:
@@ -107,7 +85,7 @@ class AttackRun:
         return *worst, escapes
 
     def _candidates(self, image: Image) -> Iterator[Image]:
-        network, levels, generator = self._network, self._levels, self._generator
+        network, levels, generator = self._network, self._folder.levels, self._generator
         if self._kind == "corners":
             yield from attacks.corners(image, levels, (2 ** (index % 6) for index in range(self._steps)), generator)
             return

@@ -21,5 +21,4 @@ def export_lane(network: LaneNetwork, card: LaneCard, path: Path) -> None:
 
 
 def load_lane(path: Path) -> tuple[LaneNetwork, LaneCard]:
-    network = LaneNetwork()
-    return network, load_network(network, LaneCard, path)
+    return load_network(lambda _: LaneNetwork(), LaneCard, path)

@@ -16,6 +16,7 @@ from ...sources.kitti import KittiEntry, KittiFolder
 from ...stereo.rig import StereoRig
 from ...stereo.view import PAD_GREY, STRIDE
 from .examples import IGNORE, Camera, Example, load_example, teacher_disparity
+from .looks import Look, Sensor
 from .settings import StereoSettings
 
 
@@ -54,6 +55,9 @@ class Batch(NamedTuple):
 class Batches:
     def __init__(self, corpora: Sequence[Corpus], settings: StereoSettings) -> None:
         self._settings = settings
+        self._look: Callable[[np.random.Generator], Callable[[Image], Image]] = (
+            Sensor if settings.method == "monitor" else Look
+        )
         self._frames = [(corpus, entry) for corpus in corpora for entry in corpus.entries]
         self._pair_odds, self._single_odds = (_odds(corpora, paired) for paired in (True, False))
         self._example = lru_cache(settings.cached_frames)(self._load)
@@ -65,7 +69,7 @@ class Batches:
         for index in rng.choice(len(self._frames), settings.pairs, p=self._pair_odds).tolist():
             mirror = bool(rng.integers(2))
             example = self._example(index).mirrored() if mirror else self._example(index)
-            window, look = _Window.around(example, example.cameras[0], settings.crop, rng), _Look(rng)
+            window, look = _Window.around(example, example.cameras[0], settings, rng), self._look(rng)
             # Sliding the right view changes every disparity, so that none can be guessed from one view.
             slide = rng.uniform(-2, 6) + example.rig.disparity_at_infinity * -window.scale
             left = window.crop(example, example.cameras[0], look)
@@ -77,7 +81,7 @@ class Batches:
         for index in rng.choice(len(self._frames), settings.singles, p=self._single_odds).tolist():
             example = self._example(index)
             camera = example.cameras[0].mirrored() if rng.integers(2) else example.cameras[0]
-            singles.append(_Window.around(example, camera, settings.crop, rng).crop(example, camera, _Look(rng)))
+            singles.append(_Window.around(example, camera, settings, rng).crop(example, camera, self._look(rng)))
         return _collate([*lefts, *rights, *singles], dense)
 
     def _load(self, index: int) -> Example:
@@ -101,32 +105,6 @@ def _odds(corpora: Sequence[Corpus], paired: bool) -> Floats:
     return np.asarray(np.concatenate(parts) / sum(corpus.share for corpus in corpora))
 
 
-class _Look:
-    """A change of colour, exposure, sharpness and noise. The views of a pair share all but a little."""
-
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng = rng
-        saturation = 0.0 if rng.random() < 0.15 else rng.uniform(0.6, 1.5)
-        order = rng.permutation(3) if rng.random() < 0.25 else np.arange(3)
-        self._mix = saturation * np.eye(3)[order] + (1 - saturation) * np.array([0.114, 0.587, 0.299])
-        self._tint = 0.05 * (saturation > 0)
-        self._gain = np.exp(rng.normal(0, 0.2) + rng.normal(0, self._tint, 3))
-        self._gamma, self._lift = np.exp(rng.normal(-0.05, 0.17)), rng.normal(2, 5)
-        self._blur = rng.uniform(0.4, 0.9) if rng.random() < 0.15 else 0.0
-        self._noise = int(rng.integers(1, 7)) if rng.random() < 0.4 else 0
-
-    def __call__(self, image: Image) -> Image:
-        gain = self._gain * np.exp(self._rng.normal(0, 0.04) + self._rng.normal(0, self._tint / 3, 3))
-        curve = 255 * gain * (np.arange(256)[:, None, None] / 255) ** self._gamma + self._lift
-        changed = cv2.LUT(cv2.transform(image, self._mix), curve.clip(0, 255).astype(np.uint8))
-        if self._blur:
-            changed = cv2.GaussianBlur(changed, (5, 5), self._blur)
-        if self._noise:
-            noise = self._rng.integers(-self._noise, self._noise + 1, image.shape, dtype=np.int16)
-            changed = cv2.add(changed, noise, dtype=cv2.CV_8U)
-        return cast(Image, changed)
-
-
 class _Crop(NamedTuple):
     image: Image
     camera: list[float]
@@ -142,10 +120,12 @@ class _Window:
     size: tuple[int, int]
 
     @classmethod
-    def around(cls, example: Example, camera: Camera, size: tuple[int, int], rng: np.random.Generator) -> "_Window":
+    def around(cls, example: Example, camera: Camera, settings: StereoSettings, rng: np.random.Generator) -> "_Window":
         smallest = 0.5 if rng.random() < 0.15 else 0.75
         scale = example.scale * float(np.exp(rng.uniform(np.log(smallest), np.log(1.3))))
-        crop, extent = np.array(size), scale * np.array(camera.image.shape[1::-1])
+        if settings.method == "monitor" and rng.random() < 0.75:  # resampling would smooth the camera's grain away
+            scale = example.scale
+        crop, extent = np.array(settings.crop), scale * np.array(camera.image.shape[1::-1])
         boxes = camera.box[camera.label != IGNORE]
         if len(boxes) and rng.random() < 0.75:
             box = boxes[rng.integers(len(boxes))]
@@ -154,16 +134,17 @@ class _Window:
             middle = extent * (rng.random(), rng.uniform(0.4, 0.8))
         slack = extent - crop
         origin = np.clip(middle - crop / 2, np.minimum(slack, 0), np.maximum(slack, 0) + np.array([12, 0]))
-        return cls(scale, origin, size)
+        return cls(scale, origin, settings.crop)
 
     def moved(self, x: float, y: float) -> "_Window":
         return _Window(self.scale, self.origin + np.array([x, y]), self.size)
 
-    def crop(self, example: Example, camera: Camera, look: _Look) -> _Crop:
+    def crop(self, example: Example, camera: Camera, look: Callable[[Image], Image]) -> _Crop:
         scale, origin = self.scale, self.origin
         source = camera.image if scale > 0.7 else cv2.GaussianBlur(camera.image, (0, 0), 0.3 / scale)
         matrix = np.column_stack([scale * np.eye(2), (scale - 1) / 2 - origin])
-        image = cv2.warpAffine(source, matrix, self.size, borderValue=(PAD_GREY,) * 3)
+        method = cv2.INTER_NEAREST if scale == 1 else cv2.INTER_LINEAR
+        image = cv2.warpAffine(source, matrix, self.size, flags=method, borderValue=(PAD_GREY,) * 3)
 
         whole = scale * camera.box - np.tile(origin, 2)
         box = np.clip(whole, 0, np.tile(self.size, 2))

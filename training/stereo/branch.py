@@ -37,14 +37,6 @@ def conv_block(inputs: int, outputs: int, kernel: int = 3, dilation: int = 1) ->
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-class Depthwise(nn.Conv2d):
-    """Opts out of mixed precision on a CPU, where its backward pass is five times slower in bfloat16."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        with torch.autocast("cpu", enabled=False):
-            return super().forward(input.to(self.weight.dtype)).to(input.dtype)
-
-
 class Branch(nn.Module):
     """A MobileNetV4 without its last wide layer, a feature pyramid and a centre-point head."""
 
@@ -53,9 +45,6 @@ class Branch(nn.Module):
         body: Any = timm.create_model(backbone, pretrained=pretrained)
         self.stem = nn.Sequential(body.conv_stem, body.bn1, body.blocks[0])
         self.stages = nn.ModuleList(body.blocks[1:4])
-        for layer in self.stages.modules():
-            if isinstance(layer, nn.Conv2d) and layer.groups > 1:
-                layer.__class__ = Depthwise
         with torch.no_grad():
             self.channels = [maps.shape[1] for maps in self.eval()._levels(torch.zeros(1, 3, 32, 32))]
             # The backbone was trained on RGB; ours reads BGR.
@@ -73,7 +62,12 @@ class Branch(nn.Module):
 
     def forward(self, images: Tensor) -> Features:
         """(N, 3, H, W) BGR in grey levels; H and W are multiples of 32."""
-        levels = self._levels((images - self.mean) * self.gain)
+        mean, gain = self.mean, self.gain
+        if not torch.compiler.is_exporting():  # torch is slow to broadcast over three interleaved channels
+            mean, gain = (
+                row.repeat(1, 1, 1, images.shape[3]).to(memory_format=torch.channels_last) for row in (mean, gain)
+            )
+        levels = self._levels((images - mean) * gain)
         pyramid = self.lateral[2](levels[2])
         for level in (1, 0):
             coarser = functional.interpolate(pyramid, scale_factor=2.0)

@@ -1,6 +1,7 @@
 """Labelled frames, as training reads them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -67,13 +68,13 @@ def load_example(folder: KittiFolder, entry: KittiEntry, disparity_offset: float
     assert entry.left is not None
     assert entry.label is not None
     rig, left = folder.rig(entry), read_image(entry.left)
-    objects = [item for item in read_objects(entry.label) if item.kind in (*_LABELS, "dontcare", "misc")]
-    cameras = [_camera(left, rig, objects, 0.0, 0.0)]
+    objects = read_objects(entry.label)
+    cameras = [labelled_view(left, rig, objects)]
     if entry.right is not None:
         right = read_image(entry.right)
         if right.shape != left.shape:
             raise ImageError(f"{entry.right}: its size differs from the left image's")
-        cameras.append(_camera(right, rig, objects, rig.baseline, disparity_offset - rig.disparity_at_infinity))
+        cameras.append(labelled_view(right, rig, objects, rig.baseline, disparity_offset - rig.disparity_at_infinity))
     return Example(tuple(cameras), rig, working_scale(rig, left.shape[1]))
 
 
@@ -88,10 +89,12 @@ def teacher_disparity(left: Image, right: Image) -> Floats:
     return np.where(known, disparity, np.nan).astype(np.float16)
 
 
-def _camera(image: Image, rig: StereoRig, objects: list[KittiObject], x: float, shift: float) -> Camera:
+def labelled_view(
+    image: Image, rig: StereoRig, objects: Sequence[KittiObject], x: float = 0, shift: float = 0
+) -> Camera:
     """The view from `x` metres right of the left camera, whose image lies `shift` pixels further right."""
     rows = []
-    for item in objects:
+    for item in (item for item in objects if item.kind in (*_LABELS, "dontcare", "misc")):
         label, box2d, box = _LABELS.get(item.kind, IGNORE), np.add(item.box2d, 0.5), item.box_in(rig)
         if label == IGNORE or box.center[2] < 1 or min(box.size) <= 0:
             box2d[0] -= rig.fx * x / 20  # at an unknown depth: cover where it may have gone

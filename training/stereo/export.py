@@ -19,5 +19,4 @@ def export_stereo(network: StereoNetwork, card: StereoCard, path: Path) -> None:
 
 
 def load_stereo(path: Path) -> tuple[StereoNetwork, StereoCard]:
-    network = StereoNetwork()
-    return network, load_network(network, StereoCard, path)
+    return load_network(lambda names: StereoNetwork(pattern="pattern.filters" in names), StereoCard, path)

@@ -10,37 +10,41 @@ from .branch import Features, decode_boxes, find_peaks
 from .depth import first_guess
 from .disparity import FIRST_LEVEL, LEVELS, soft_disparity
 from .examples import IGNORE
-from .network import StereoNetwork, to_grey
+from .network import StereoNetwork
 from .objects import Code, Shape, decode, encode
 from .ops import box_iou, centre_and_size
 
 
-def detection_loss(network: StereoNetwork, batch: Batch) -> dict[str, Tensor]:
-    images, pairs = batch.images.permute(0, 3, 1, 2).float(), len(batch.dense)
-    features = network.branch(images)
+def branch_losses(network: StereoNetwork, images: Tensor, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
+    """Every term but `depth_loss`, on (N, 3, H, W) images; and the dense disparity, which that one needs."""
+    features, pairs = network.branch(images), len(batch.dense)
     levels = network.disparity(features.select(slice(pairs)), features.select(slice(pairs, 2 * pairs)))
     dense = soft_disparity(levels).detach()
-    terms = centre_losses(features, batch) | {"dense": dense_loss(levels, batch.dense)}
-    terms |= object_losses(network, features, dense, batch)
-    with torch.autocast(images.device.type, enabled=False):
-        return terms | {"depth": depth_loss(network, to_grey(images[: 2 * pairs]), dense, batch)}
+    terms = centre_losses(features, batch.view, batch.label, batch.box) | {"dense": dense_loss(levels, batch.dense)}
+    return terms | object_losses(network, features, dense, batch), dense
 
 
-def centre_losses(features: Features, batch: Batch) -> dict[str, Tensor]:
-    """CenterNet's focal loss on an ellipse at each box's centre, and the box from the cells near it."""
-    views, classes, rows, columns = features.logits.shape
-    device, real = batch.box.device, batch.label != IGNORE
-    x, y = torch.arange(columns, device=device), torch.arange(rows, device=device)[:, None]
-    left, top, right, bottom = (batch.box / STRIDE)[:, :, None, None].unbind(1)
-    inside = (x + 1 > left) & (x < right) & (y + 1 > top) & (y < bottom)
-    ignored = features.logits.new_zeros(views, rows, columns)
-    ignored.index_add_(0, batch.view[~real], inside[~real].float())
-
-    view, label, box = batch.view[real], batch.label[real], batch.box[real]
-    centre, size = (part[:, :, None, None] / STRIDE for part in centre_and_size(box))
+def centre_bumps(boxes: Tensor, rows: int, columns: int) -> Tensor:
+    """(K, rows, columns): an ellipse on the cells at each box's centre, with a peak of 1."""
+    x, y = torch.arange(columns, device=boxes.device), torch.arange(rows, device=boxes.device)[:, None]
+    centre, size = (part[:, :, None, None] / STRIDE for part in centre_and_size(boxes))
     sigma = (0.12 * size).clamp(min=0.55)
     bump = (-(((x + 0.5 - centre[:, 0]) / sigma[:, 0]) ** 2 + ((y + 0.5 - centre[:, 1]) / sigma[:, 1]) ** 2) / 2).exp()
-    bump = bump / bump.amax((1, 2), keepdim=True)
+    return bump / bump.amax((1, 2), keepdim=True)
+
+
+def centre_losses(features: Features, view: Tensor, label: Tensor, box: Tensor) -> dict[str, Tensor]:
+    """CenterNet's focal loss on an ellipse at each box's centre, and the box from the cells near it."""
+    views, classes, rows, columns = features.logits.shape
+    device, real = box.device, label != IGNORE
+    x, y = torch.arange(columns, device=device), torch.arange(rows, device=device)[:, None]
+    left, top, right, bottom = (box / STRIDE)[:, :, None, None].unbind(1)
+    inside = (x + 1 > left) & (x < right) & (y + 1 > top) & (y < bottom)
+    ignored = features.logits.new_zeros(views, rows, columns)
+    ignored.index_add_(0, view[~real], inside[~real].float())
+
+    view, label, box = view[real], label[real], box[real]
+    bump = centre_bumps(box, rows, columns)
     heat = features.logits.new_zeros(views * classes, rows, columns)
     heat.scatter_reduce_(0, (view * classes + label)[:, None, None].expand_as(bump), bump, "amax")
     heat = heat.view_as(features.logits)
@@ -96,7 +100,7 @@ def object_losses(network: StereoNetwork, features: Features, dense: Tensor, bat
     code, label, truth = (
         Code(*(part[matched] for part in look.code)),
         batch.label[owner],
-        _truth(batch, owner),
+        true_shapes(batch, owner),
     )
     wanted, clarity = encode(truth, proposal[matched], label), batch.clarity[owner]
     count = max(len(owner), 2 * views)
@@ -115,7 +119,7 @@ def object_losses(network: StereoNetwork, features: Features, dense: Tensor, bat
 
     paired = batch.view[owner] < len(dense)
     owner, votes = owner[paired], look.votes[matched][paired]
-    shape = _shaken_shape(_truth(batch, owner), 0.06)
+    shape = _shaken_shape(true_shapes(batch, owner), 0.06)
     guess = first_guess(shape, votes, dense, batch.view[owner], batch.camera[batch.view[owner]])
     error = ((guess - batch.disparity[owner]).abs() / (1 + 0.03 * batch.disparity[owner].abs())).log1p()
     return terms | {"guess": (error * batch.clarity[owner]).sum() / max(len(owner), 2 * len(dense))}
@@ -123,20 +127,24 @@ def object_losses(network: StereoNetwork, features: Features, dense: Tensor, bat
 
 def depth_loss(network: StereoNetwork, grey: Tensor, dense: Tensor, batch: Batch) -> Tensor:
     """The Laplace negative log-likelihood of each true disparity, from shaken shapes and guesses."""
-    pairs = len(dense)
-    matchable = (batch.view < pairs) & (batch.label != IGNORE) & (batch.box[:, 2] > batch.disparity + 16)
-    owner = matchable.nonzero()[:, 0].repeat(2)
+    pairs, owner = len(dense), matchable(batch).repeat(2)
     if not len(owner):
-        return grey.new_zeros(())
+        return 0 * grey.sum()
     view, target = batch.view[owner], batch.disparity[owner]
     guess = target + torch.randn_like(target) * (0.9 + 0.025 * target.abs())
-    shape = _shaken_shape(_truth(batch, owner), 0.015)
+    shape = _shaken_shape(true_shapes(batch, owner), 0.015)
     depth = network.aligner(grey[:pairs], grey[pairs:], dense, view, shape, batch.camera[view], guess)
     surprise: Tensor = (depth.disparity - target).abs() / depth.spread + depth.spread.log()
     return 0.3 * (surprise * batch.clarity[owner]).sum() / max(len(owner), 4 * pairs)
 
 
-def _truth(batch: Batch, index: Tensor) -> Shape:
+def matchable(batch: Batch) -> Tensor:
+    """The indices of the objects in left views that the right view shows too."""
+    shown = (batch.view < len(batch.dense)) & (batch.label != IGNORE) & (batch.box[:, 2] > batch.disparity + 16)
+    return shown.nonzero()[:, 0]
+
+
+def true_shapes(batch: Batch, index: Tensor) -> Shape:
     facing = torch.stack([batch.alpha.cos(), batch.alpha.sin()], dim=1)
     return Shape(batch.box, batch.centre, batch.height, batch.size, facing).select(index)
 

@@ -18,8 +18,8 @@ def distance_map(left: Tensor, right: Tensor, disparity: Tensor) -> Tensor:
     return (left - sample_rows(right, match)).abs().mean(1, keepdim=True) * visible
 
 
-def worst_window(distance: Tensor) -> Tensor:
-    return functional.avg_pool2d(distance, (5, 7), stride=1).amax((1, 2, 3))
+def distance_windows(distance: Tensor) -> Tensor:
+    return functional.avg_pool2d(distance, (5, 7), stride=1)
 
 
 def object_distance(distance: Tensor, boxes: Tensor) -> Tensor:

@@ -9,8 +9,9 @@ from ...stereo.result import MAX_OBJECTS
 from .branch import Branch, Features, find_peaks
 from .depth import Aligner, Depth, cast, first_guess
 from .disparity import DisparityHead, soft_disparity
-from .monitor import distance_map, lone_score, object_distance, worst_window
+from .monitor import distance_map, distance_windows, lone_score, object_distance
 from .objects import ObjectHead, Shape, decode
+from .pattern import PatternDetector, pattern_windows
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 PROPOSAL_LOGIT = -2.75
@@ -48,6 +49,17 @@ class Outputs(NamedTuple):
     dense_disparity: Tensor
     overflow: Tensor
     """The score of the best proposal that there was no room for."""
+    pattern: Tensor
+    """The share of cells that look attacked, in the worse view and in the worst window. Empty without the detector."""
+
+
+class Trace(NamedTuple):
+    """The outputs, and the maps behind them that attacks need."""
+
+    outputs: Outputs
+    features: Features
+    distance_windows: Tensor
+    pattern_windows: Tensor | None
 
 
 def to_grey(images: Tensor) -> Tensor:
@@ -55,19 +67,23 @@ def to_grey(images: Tensor) -> Tensor:
 
 
 class StereoNetwork(nn.Module):
-    def __init__(self, pretrained: bool = False) -> None:
+    def __init__(self, pretrained: bool = False, pattern: bool = False) -> None:
         super().__init__()
         self.branch = Branch(BACKBONE, pretrained)
         self.disparity = DisparityHead(self.branch.channels[0])
         self.objects = ObjectHead(self.branch.channels[1])
         self.aligner = Aligner()
+        self.pattern = PatternDetector() if pattern else None
 
     def forward(self, pair: Tensor, camera: Tensor) -> Outputs:
         """From the `images` and the `camera` of a `View`. The images may be 8-bit or float."""
+        return self.trace(pair, camera).outputs
+
+    def trace(self, pair: Tensor, camera: Tensor) -> Trace:
         images = pair.permute(0, 3, 1, 2).to(camera.dtype)
         features = self.branch(images)
         left, right = features.select(slice(0, 1)), features.select(slice(1, 2))
-        dense = soft_disparity(self.disparity(left, right))
+        dense = self.match(features)
 
         peaks = find_peaks(left, MAX_OBJECTS + 1)
         # The best peak always passes, so that no tensor is empty.
@@ -79,7 +95,12 @@ class StereoNetwork(nn.Module):
 
         quality = fused.quality[:, 0] + 0.5 * fused.shown * (fused.quality[:, 1] - fused.quality[:, 0])
         distance = distance_map(left.logits, right.logits, dense)
-        return Outputs(
+        windows, pattern, pattern_map = distance_windows(distance), camera[:0], None
+        if self.pattern is not None:
+            suspicion = self.pattern(images)
+            pattern_map = pattern_windows(suspicion)
+            pattern = torch.stack([suspicion.sigmoid().mean((1, 2, 3)).amax(), pattern_map.amax()])
+        outputs = Outputs(
             label,
             (logit.sigmoid() * quality.sigmoid()).sqrt(),
             *fused.shape,
@@ -87,11 +108,18 @@ class StereoNetwork(nn.Module):
             fused.shown,
             object_distance(distance, fused.shape.box),
             distance.mean((1, 2, 3)),
-            worst_window(distance),
+            windows.amax((1, 2, 3)),
             lone_score(left, right, dense),
             dense[0, 0],
             peaks.logit[:, -1].sigmoid(),
+            pattern,
         )
+        return Trace(outputs, features, windows, pattern_map)
+
+    def match(self, features: Features) -> Tensor:
+        """The dense disparity of P pairs, from the features of their left views and then their right."""
+        pairs = features.logits.shape[0] // 2
+        return soft_disparity(self.disparity(features.select(slice(pairs)), features.select(slice(pairs, None))))
 
     def fuse(
         self, features: Features, grey: Tensor, dense: Tensor, proposal: Tensor, label: Tensor, camera: Tensor
@@ -118,7 +146,8 @@ class StereoNetwork(nn.Module):
             heading=left.code.heading + weight * (heading - left.code.heading),
         )
         shape = decode(code, proposal, label)
-        depth = self.aligner(grey[:1], grey[1:], dense, view, shape, camera, guess)
+        with torch.autocast(grey.device.type, enabled=False):
+            depth = self.aligner(grey[:1], grey[1:], dense, view, shape, camera, guess)
         quality = torch.cat([look.quality.gather(1, label[:, None]) for look in (left, right)], dim=1)
         return Fused(shape, depth, quality, shown[:, 0])
 

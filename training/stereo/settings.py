@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from ..settings import Settings
 
@@ -10,7 +10,19 @@ Side = Annotated[int, Field(ge=64, multiple_of=32)]
 
 
 class StereoSettings(Settings):
-    method: Literal["plain"] = "plain"
+    method: Literal["plain", "fgsm", "pgd", "smoothstereo", "smoothstereo+pgd", "monitor"] = "plain"
+    epsilon: Annotated[float, Field(gt=0, le=255)] = 2.0
+    """Of the perturbations that the defences train on, in grey levels."""
+    attack_steps: PositiveInt = 2
+    """PGD steps on L_o in each training step."""
+    inner_iterations: PositiveInt = 2
+    """SmoothStereo's steps on L_h."""
+    smoothness: NonNegativeFloat = 1.0
+    """The coefficient of L_grad + L_h."""
+    smooth_every: PositiveInt = 1
+    """Add those two terms at every so many steps only."""
+    ramp: Annotated[float, Field(gt=0, le=1)] = 0.1
+    """The share of the steps over which the attack's epsilon and the coefficient grow from zero."""
     pairs: PositiveInt = 3
     singles: NonNegativeInt = 8
     """Crops of pairs, and of single views, in a batch."""

@@ -18,12 +18,15 @@ from ...sources.rendered.street import FIRST_TRAINING_SEED
 from ...stereo.card import StereoCard
 from ...stereo.perception import StereoPerception
 from ..export import TorchModel
-from ..hardware import choose_device, has_fast_bfloat16
+from ..hardware import choose_device, mixed_precision
 from ..loop import Job, check_run_folder, fit
 from .batches import Batch, Batches, Corpus
 from .export import load_stereo
-from .losses import detection_loss
+from .folding import fold_batch_norms
+from .methods import method_loss
 from .network import StereoNetwork
+from .pattern import PatternDetector
+from .pattern_loss import pattern_loss
 from .settings import StereoSettings
 
 _FRAMES_PER_STREET = 6
@@ -34,10 +37,17 @@ def train_stereo(
 ) -> None:
     """Train on the split `train`, or on every labelled frame, and validate on `val`."""
     check_run_folder(out, resume)
+    if settings.method == "monitor" and not (init or resume):
+        raise InputError("the method monitor adds to a trained model; give one with --init")
     target = choose_device(device)
+    job = stereo_job(source, out, settings, out if resume else init)
+    console.print(f"{job.summary}; on {target}")
+    fit(job, out, target, resume)
+
+
+def stereo_job(source: Path, out: Path, settings: StereoSettings, start: Path | None) -> Job[StereoNetwork]:
     folder, entries, validation = _frames(source, settings)
     torch.manual_seed(settings.seed)
-    start = out if resume else init
     network, parent = load_stereo(start) if start else (StereoNetwork(settings.pretrained), None)
     card = _card(folder, entries, settings, parent)
 
@@ -45,22 +55,33 @@ def train_stereo(
     if settings.rendered_frames:
         rendered = _rendered(out / "rendered", settings.rendered_frames)
         corpora.append(Corpus(rendered, rendered.entries, card.disparity_offset, settings.rendered_share))
-    network.train().to(memory_format=torch.channels_last)
-    if settings.pretrained:
-        network.branch.stem.requires_grad_(False).eval()
+    _choose_what_learns(network, settings)
 
     def loss(network: StereoNetwork, batch: Batch, step: int) -> dict[str, Tensor]:
-        with torch.autocast(target.type, torch.bfloat16, enabled=has_fast_bfloat16(target)):
-            return detection_loss(network, batch)
+        with mixed_precision(batch.images.device):
+            if settings.method == "monitor":
+                return pattern_loss(network, batch, settings.epsilon)
+            return method_loss(network, batch, settings, step)
 
     def validate(network: StereoNetwork) -> dict[str, float]:
         return _validate(StereoPerception(TorchModel(network, card)), folder, validation)
 
     pairs = sum(entry.right is not None for entry in entries)
-    console.print(f"{len(entries)} frames, {pairs} of them pairs; {len(validation)} to validate; on {target}")
-    batches = Batches(corpora, settings)
-    job = Job(network, batches, loss, validate, settings, card.model_dump(mode="json"), slow=("branch.stages",))
-    fit(job, out, target, resume)
+    summary = f"{len(entries)} frames, {pairs} of them pairs; {len(validation)} to validate"
+    batches, slow = Batches(corpora, settings), ("branch.stem", "branch.stages")
+    return Job(network, batches, loss, validate, settings, card.model_dump(mode="json"), slow, summary)
+
+
+def _choose_what_learns(network: StereoNetwork, settings: StereoSettings) -> None:
+    fold_batch_norms(network.train())
+    if settings.method == "monitor":
+        network.pattern = network.pattern or PatternDetector()
+        network.eval()
+    for name, weight in network.named_parameters():
+        weight.requires_grad_(name.startswith("pattern.") == (settings.method == "monitor"))
+    # The first layers are the most open to attack, so a defence must train them.
+    if settings.pretrained and settings.method == "plain":
+        network.branch.stem.requires_grad_(False).eval()
 
 
 def _frames(source: Path, settings: StereoSettings) -> tuple[KittiFolder, list[KittiEntry], list[KittiEntry]]:
@@ -95,7 +116,7 @@ def _card(
         parent.training_drives if parent else ()
     )
     card = StereoCard(
-        method=settings.method,
+        method=parent.method if parent and settings.method == "monitor" else settings.method,
         steps=parent.steps if parent else 0,
         training_drives=tuple(sorted(drives)),
         licence=settings.licence or (parent.licence if parent else ""),

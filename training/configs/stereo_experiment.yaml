@@ -1,7 +1,9 @@
-# The shipped stereo model.
-steps: 15000
-validate_every: 5000
-disparity_offset: 0.5
+# The short runs that `experiment stereo` compares. `steps` is SmoothStereo's.
+steps: 150
+learning_rate: 0.001
+smoothness: 0.3
+ramp: 0.2
+rendered_frames: 0
 exclude_drives:  # kept back for testing
   - 2011_09_26_drive_0014
   - 2011_09_26_drive_0017
@@ -9,4 +11,3 @@ exclude_drives:  # kept back for testing
   - 2011_09_26_drive_0064
   - 2011_09_26_drive_0070
   - 2011_10_03_drive
-licence: Non-commercial, as trained on KITTI (CC BY-NC-SA 3.0)

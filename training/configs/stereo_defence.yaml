@@ -1,0 +1,18 @@
+# The shipped stereo model, stage 2 of 3: the defence, from the plain model.
+method: smoothstereo+pgd
+steps: 9000
+validate_every: 3000
+epsilon: 2.5
+attack_steps: 1
+inner_iterations: 1
+smooth_every: 8
+smoothness: 1.0
+ramp: 0.04
+seed: 1
+exclude_drives:  # kept back for testing
+  - 2011_09_26_drive_0014
+  - 2011_09_26_drive_0017
+  - 2011_09_26_drive_0022
+  - 2011_09_26_drive_0064
+  - 2011_09_26_drive_0070
+  - 2011_10_03_drive

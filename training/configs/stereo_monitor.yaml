@@ -1,0 +1,15 @@
+# The shipped stereo model, stage 3 of 3: the pattern detector, for the defended model.
+method: monitor
+steps: 2500
+pairs: 1
+singles: 4
+learning_rate: 0.01
+weight_decay: 0.001
+seed: 2
+exclude_drives:  # kept back for testing
+  - 2011_09_26_drive_0014
+  - 2011_09_26_drive_0017
+  - 2011_09_26_drive_0022
+  - 2011_09_26_drive_0064
+  - 2011_09_26_drive_0070
+  - 2011_10_03_drive

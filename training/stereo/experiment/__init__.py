@@ -1,0 +1,1 @@
+"""`experiment stereo`: the SmoothStereo paper's two tables, and the monitor's."""

@@ -1,0 +1,80 @@
+"""The models to compare: each method from the same plain model, at equal steps and at equal time."""
+
+import hashlib
+import json
+import time
+from pathlib import Path
+from statistics import median
+
+import torch
+
+from ....calibration import Calibrator
+from ....console import console
+from ....frames import StereoFrame
+from ....models.rewrite import copy_with_card
+from ....sources.opening import open_stereo
+from ....sources.text import read_text
+from ....stereo.checks import CALIBRATED, FLOORS
+from ....stereo.perception import StereoPerception
+from ...checkpoint import FILE_NAME
+from ...hardware import choose_device, keep_freed_memory
+from ..export import export_stereo, load_stereo
+from ..settings import StereoSettings
+from ..train import stereo_job, train_stereo
+
+METHODS = ("plain", "fgsm", "pgd", "smoothstereo", "smoothstereo+pgd")
+_TIMED_STEPS = 7
+
+
+def digest(model: Path) -> str:
+    return hashlib.sha256(model.read_bytes()).hexdigest()[:12]
+
+
+def step_seconds(source: Path, out: Path, plain: Path, settings: StereoSettings, device: str) -> dict[str, float]:
+    """The median time of a forward and backward pass of each method, on the same batches. Kept in `out`."""
+    path, target = out / "step_seconds.json", choose_device(device)
+    if not path.exists():
+        keep_freed_memory()
+        seconds = {}
+        for method in METHODS:
+            job = stereo_job(source, out, settings.model_copy(update={"method": method, "rendered_frames": 0}), plain)
+            times = []
+            for batch in (job.batches[step] for step in range(_TIMED_STEPS)):
+                began = time.perf_counter()
+                terms = job.loss(job.network.to(target), type(batch)(*(part.to(target) for part in batch)), 0)
+                loss = torch.stack(list(terms.values())).sum()
+                loss.backward()
+                loss.item()  # waits for a GPU
+                times.append(time.perf_counter() - began)
+            seconds[method] = median(times)
+        out.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(seconds), encoding="utf-8")
+    return dict(json.loads(read_text(path)))
+
+
+def train_contenders(
+    source: Path, clean: Path, out: Path, plain: Path, settings: StereoSettings, seconds: dict[str, float], device: str
+) -> dict[str, Path]:
+    """Calibrated model files by name. SmoothStereo's steps are the dearest, so they set the equal time."""
+    plan = [(method, settings.steps) for method in ("smoothstereo", "fgsm", "pgd")]
+    plan += [(m, max(1, round(settings.steps * seconds["smoothstereo"] / seconds[m]))) for m in ("fgsm", "pgd")]
+    models = {}
+    for method, steps in plan:
+        name, run = f"{method}, {steps} steps", out / f"{method}-{steps}"
+        models[name] = run / "calibrated.onnx"
+        if not models[name].exists():
+            console.print(f"{name}:")
+            own = settings.model_copy(update={"method": method, "steps": steps})
+            train_stereo(source, run, own, init=plain, device=device, resume=(run / FILE_NAME).exists())
+            export_stereo(*load_stereo(run), run / "stereo.onnx")
+            _calibrate(run / "stereo.onnx", clean, source, models[name])
+    return models
+
+
+def _calibrate(model: Path, clean: Path, training: Path, out: Path) -> None:
+    perception, calibrator = StereoPerception(model), Calibrator(CALIBRATED, 0.02, FLOORS)
+    for frames, scale_only in ((open_stereo(clean), False), (open_stereo(training, "train"), True)):
+        for frame in frames:
+            if isinstance(frame, StereoFrame) and calibrator.wants(frame.stamp_ns):
+                calibrator.add(frame.left, perception.process(frame).verdict, scale_only=scale_only)
+    copy_with_card(model, calibrator.calibrated(perception.card, clean.resolve().name), out)
