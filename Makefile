@@ -10,7 +10,8 @@ demo: .venv/.demo
 test: .venv/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy -p robust_perception -m benchmarks.speed
+	$(BIN)/mypy -p robust_perception
+	$(BIN)/mypy benchmarks
 	$(BIN)/pytest
 
 $(BIN)/python:

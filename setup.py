@@ -38,6 +38,7 @@ setup(
     ],
     install_requires=[
         "jinja2>=3.1",
+        "lz4>=4",
         "matplotlib>=3.6",
         "mcap>=1.2",
         "numpy>=1.26",

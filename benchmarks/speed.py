@@ -6,10 +6,7 @@ Without sources it uses the rendered drive. Run it on an idle machine.
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -18,25 +15,16 @@ from typing import Any
 
 import cv2
 import numpy as np
+from measuring import command, milliseconds
 
 from robust_perception import LanePerception, StereoPerception, StereoRig
 from robust_perception.frames import LaneFrame, StereoFrame
 from robust_perception.ros.environment import prepare_ros
 from robust_perception.sources.folder_writer import write_folder
-from robust_perception.sources.opening import open_lane, open_stereo
+from robust_perception.sources.opening import Choices, open_lane, open_stereo
 from robust_perception.sources.rendered import RenderedDrive, RenderedLaneDrive
 
 FRAMES, ROUNDS = 60, 3
-
-
-def milliseconds(run: Callable[[Any], object], frames: Sequence[Any]) -> list[float]:
-    run(frames[-1])
-    times = []
-    for frame in frames:
-        began = time.perf_counter()
-        run(frame)
-        times.append(1000 * (time.perf_counter() - began))
-    return times
 
 
 def resized_pair(frame: StereoFrame, scale: float) -> StereoFrame:
@@ -50,17 +38,6 @@ def resized_pair(frame: StereoFrame, scale: float) -> StereoFrame:
 
 def resized_frame(frame: LaneFrame, scale: float) -> LaneFrame:
     return replace(frame, image=np.asarray(cv2.resize(frame.image, None, fx=scale, fy=scale), np.uint8))
-
-
-def command(*arguments: object) -> tuple[float, float]:
-    """Its milliseconds, and its peak memory in MB. The child measures itself, as it inherits our peak."""
-    code = (
-        "import atexit; from robust_perception.cli import main; "
-        "atexit.register(lambda: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])); main()"
-    )
-    began = time.perf_counter()
-    run = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], check=True, capture_output=True, text=True)
-    return 1000 * (time.perf_counter() - began), int(run.stdout.split()[-1]) / 1024
 
 
 def time_command(task: str, frames: Sequence[StereoFrame | LaneFrame], suffix: str) -> tuple[float, str]:
@@ -85,7 +62,7 @@ def main() -> None:
     parser.add_argument("--split")
     parser.add_argument("--lane", type=Path)
     options = parser.parse_args()
-    stereo_source = open_stereo(options.stereo, options.split) if options.stereo else RenderedDrive(FRAMES)
+    stereo_source = open_stereo(options.stereo, Choices(options.split)) if options.stereo else RenderedDrive(FRAMES)
     lane_source = open_lane(options.lane) if options.lane else RenderedLaneDrive(FRAMES)
     pairs = [frame for frame in islice(stereo_source, FRAMES) if isinstance(frame, StereoFrame)]
     roads = [replace(frame, camera=None) for frame in islice(lane_source, FRAMES) if isinstance(frame, LaneFrame)]

@@ -7,5 +7,12 @@
     camera_height: 0.0  # metres; above 0, the node gives metres and a path
     ground_frame: camera_ground
     # camera_pitch: 0.11  # radians below level
+    rectify: false
+    autostart: true
+    tolerance: 1.0
+    error_after: 5
+    record_seconds: 2.0
+    record_budget_mb: 2000.0
+    # record_dir: /path/to/flagged
     # model: /path/to/lane.onnx
     # calibration: /path/to/camera.yaml

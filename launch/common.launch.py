@@ -15,12 +15,16 @@ ARGUMENTS = {
     "model": ("", "Model file, in place of the shipped one"),
     "device": ("", "auto, cpu or cuda"),
     "calibration": ("", "Calibration file, in place of CameraInfo"),
+    "rectify": ("", "true if the images are raw"),
+    "record_dir": ("", "Folder for bags of the seconds around each flag"),
+    "autostart": ("", "false to leave the lifecycle to a manager"),
     "params_file": ([*CONFIG, TASK, ".yaml"], "Node parameters; other arguments override it"),
     "namespace": ("", "Namespace of the nodes and topics"),
     "source": ("", "A folder or bag to play as well"),
     "rviz": ("false", "Start RViz as well"),
 }
-PARAMETERS = {"model": str, "device": str, "calibration": str, "epsilon": float, "camera_height": float}
+PARAMETERS = {"model": str, "device": str, "calibration": str, "record_dir": str, "rectify": bool, "autostart": bool}
+PARAMETERS |= {"epsilon": float, "camera_height": float}
 
 
 def given(name: str) -> IfCondition:

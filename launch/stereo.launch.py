@@ -24,6 +24,24 @@ PRESETS = {
         "left_info": "/kitti/camera_color_left/camera_info",
         "right_info": "/kitti/camera_color_right/camera_info",
     },
+    "zed": {
+        "left_image": "/zed/zed_node/left/color/rect/image",
+        "right_image": "/zed/zed_node/right/color/rect/image",
+        "left_info": "/zed/zed_node/left/color/rect/camera_info",
+        "right_info": "/zed/zed_node/right/color/rect/camera_info",
+    },
+    "zed_before_5_1": {
+        "left_image": "/zed/zed_node/left/image_rect_color",
+        "right_image": "/zed/zed_node/right/image_rect_color",
+        "left_info": "/zed/zed_node/left/camera_info",
+        "right_info": "/zed/zed_node/right/camera_info",
+    },
+    "realsense": {
+        "left_image": "/camera/camera/infra1/image_rect_raw",
+        "right_image": "/camera/camera/infra2/image_rect_raw",
+        "left_info": "/camera/camera/infra1/camera_info",
+        "right_info": "/camera/camera/infra2/camera_info",
+    },
 }
 
 

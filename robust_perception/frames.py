@@ -17,6 +17,8 @@ class StereoFrame:
     left: Image
     right: Image
     rig: StereoRig
+    frame_id: str | None = None
+    """The left camera's, if the pair came from messages."""
 
     def __post_init__(self) -> None:
         self.rig.check_pair(self.left, self.right)
@@ -28,6 +30,7 @@ class LaneFrame:
     stamp_ns: int | None
     image: Image
     camera: LaneCamera | None = None
+    frame_id: str | None = None
 
 
 @dataclass(frozen=True)

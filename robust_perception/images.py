@@ -12,7 +12,7 @@ import PIL.Image
 from .arrays import Image
 from .errors import ImageError
 
-MAX_SIDE = 8192
+MAX_SIDE, MAX_FILE_BYTES = 8192, 2**28
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp"})
 
 
@@ -26,12 +26,13 @@ def decode_image(data: bytes) -> Image:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", PIL.Image.DecompressionBombWarning)
-            size = PIL.Image.open(io.BytesIO(data)).size
+            header = PIL.Image.open(io.BytesIO(data))
+            header.verify()
     except PIL.Image.DecompressionBombError:
         raise ImageError(f"the image is over the limit of {MAX_SIDE} pixels a side") from None
-    except (OSError, ValueError):
+    except (OSError, ValueError, SyntaxError, IndexError):
         raise ImageError(f"{len(data)} bytes that are no image, or a damaged one") from None
-    check_size(*size)
+    check_size(*header.size)
     image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
     if image is None:
         raise ImageError(f"the image is damaged or cut short ({len(data)} bytes)")
@@ -40,6 +41,8 @@ def decode_image(data: bytes) -> Image:
 
 def read_image(path: Path) -> Image:
     try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ImageError(f"over the limit of {MAX_FILE_BYTES >> 20} MB for an image file")
         return decode_image(path.read_bytes())
     except OSError as error:
         raise ImageError(f"{path}: {error.strerror}") from None

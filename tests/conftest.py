@@ -95,3 +95,22 @@ def tusimple(tmp_path, roads):
         with (root / ("label_data_0601.json" if index < 3 else "test_label.json")).open("a") as file:
             print(replace(label, raw_file=name).to_json(), file=file)
     return root
+
+
+@pytest.fixture
+def stereo_rig(ros, scenes, tmp_path):
+    from ros_helpers import Rig
+
+    return Rig(ros, "stereo", [frame for frame, _ in scenes], tmp_path / "node.log")
+
+
+@pytest.fixture
+def lane_rig(ros, roads, tmp_path):
+    from ros_helpers import Rig
+
+    return Rig(ros, "lane", [frame for frame, _ in roads], tmp_path / "node.log")
+
+
+@pytest.fixture(params=["stereo_rig", "lane_rig"])
+def rig(request):
+    return request.getfixturevalue(request.param)

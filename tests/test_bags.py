@@ -1,17 +1,17 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import lines_of, one_error
+from helpers import lines_of, one_error, read_bag
 from rosbags.convert import convert
 from rosbags.highlevel import AnyReader
 
 from robust_perception import InputError
 from robust_perception.images import read_image, write_image
 from robust_perception.messages.frames import frame_messages, message_stream
-from robust_perception.messages.types import make_header
+from robust_perception.messages.types import make_header, stamp_of
 from robust_perception.sources.bag_writer import write_bag
-from robust_perception.sources.opening import open_stereo
-from robust_perception.sources.pairing import Pairer
+from robust_perception.sources.opening import Choices, open_stereo
+from robust_perception.sources.pairing import Pairer, Rewinds
 
 MS = 10**6
 
@@ -85,7 +85,7 @@ def test_two_cameras_are_listed_until_one_is_chosen(tmp_path, scenes):
     )
     with pytest.raises(InputError, match=r"/front/left/image_rect, .*/rear/right/image_rect"):
         open_stereo(bag)
-    assert_same_frames(open_stereo(bag, left_topic="rear/left/image_rect"), scenes)
+    assert_same_frames(open_stereo(bag, Choices(left_topic="rear/left/image_rect")), scenes)
 
 
 def test_a_bag_that_never_pairs_says_what_to_change(tmp_path, scenes, cli):
@@ -116,7 +116,15 @@ def test_a_loop_restarts_pairing_but_swapped_neighbours_do_not():
     pairer = Pairer()
     for tenths in (0, 2, 1, 3, 20, 21, 0, 1):
         assert [pairer.add(side, 100 * MS * tenths, tenths) for side in (0, 1)] == [None, (tenths, tenths)]
-    assert pairer.restarts == 1
+    for tenths, expected in (((0, 2, 1, 3, 20, 21, 0, 1), [6]), ((0, 1, 2, 3, 0, 1, 2, 3), [4]), ((1, 0, 2), [])):
+        rewinds = Rewinds()
+        assert [index for index, tenth in enumerate(tenths) if rewinds(100 * MS * tenth)] == expected
+
+
+def test_images_that_all_have_stamp_0_pair_with_the_newest():
+    pairer = Pairer()
+    pairs = [pairer.add(side, 0, frame) for side, frame in ((0, 1), (0, 2), (1, 2), (1, 3), (0, 3))]
+    assert [pair for pair in pairs if pair] == [(2, 2), (3, 3)]
 
 
 @pytest.mark.parametrize("with_metadata", [True, False])
@@ -128,6 +136,48 @@ def test_a_bag_cut_short_gives_what_it_holds_and_says_so(bag, tmp_path, cli, wit
     status, _, err = cli("stereo", bag, "--out", tmp_path / "out")
     assert (status, [line["trusted"] for line in lines_of(tmp_path / "out")]) == (1, [True] * 3)
     assert "damaged or cut short" in one_error(err)
+
+
+@pytest.mark.parametrize(
+    ("name", "compression"), [("a.bag", None), ("b.bag", "lz4"), ("c.bag", "bz2"), ("sqlite", None)]
+)
+def test_other_kinds_of_bag_cut_short_give_what_they_hold(tmp_path, scenes, name, compression):
+    bag, path = edited(tmp_path / "drive", scenes[:2], dict), tmp_path / name
+    convert([bag], path, "sqlite3", 8, compression, "file", None, None, (), (), (), ())
+    file = next(path.glob("*.db3"), path)
+    file.write_bytes(file.read_bytes()[: int(0.85 * file.stat().st_size)])
+    frames = iter(open_stereo(path))
+    assert_same_frames([next(frames)], scenes[:1])
+    with pytest.raises(InputError, match="damaged or cut short"):
+        next(frames)
+
+
+def test_the_results_bag_matches_its_input_and_the_lines(tmp_path, scenes, cli):
+    def on_a_robot(messages):
+        messages["left/image_rect"].header.frame_id = "zed_left"
+        if messages["left/image_rect"].header.stamp.sec % 10 == 2:
+            messages["right/image_rect"].data = messages["left/image_rect"].data
+        return messages
+
+    bag = edited(tmp_path / "drive", scenes, on_a_robot)
+    assert cli("stereo", bag, "--out", tmp_path / "out", "--bag", tmp_path / "results")[0] == 0
+    lines, topics = lines_of(tmp_path / "out"), read_bag(tmp_path / "results")
+    assert [line["trusted"] for line in lines] == [True, False, True, True]
+    assert "/tf_static" not in topics
+    assert [stamp_of(m) for m in topics["/stereo/detections/trusted"]] == [lines[i]["stamp_ns"] for i in (0, 2, 3)]
+    for line, verdict, found in zip(lines, topics["/stereo/verdict"], topics["/stereo/detections"], strict=True):
+        assert (stamp_of(verdict), found.header.frame_id) == (line["stamp_ns"], "zed_left")
+        assert verdict.status[0].level == (0 if line["trusted"] else 2)
+        assert [item.bbox.center.position.z for item in found.detections] == [o["center"][2] for o in line["objects"]]
+    assert "exists already" in one_error(cli("stereo", bag, "--out", tmp_path / "b", "--bag", tmp_path / "results")[2])
+
+
+def test_a_folders_results_bag_has_the_stamps_and_frames_that_convert_gives(tusimple, tmp_path, cli):
+    assert cli("convert", tusimple, tmp_path / "input")[0] == 0
+    assert cli("lane", tusimple, "--out", tmp_path / "out", "--bag", tmp_path / "results")[0] == 0
+    images, results = read_bag(tmp_path / "input")["/image"], read_bag(tmp_path / "results")
+    assert [image.header for image in images] == [result.header for result in results["/lane/affordances"]]
+    assert results["/tf_static"][0].transforms[0].child_frame_id == images[0].header.frame_id
 
 
 def test_a_lost_camera_shows_in_the_summary_and_the_report(tmp_path, scenes, cli):

@@ -12,7 +12,7 @@ from robust_perception.frames import BadFrame
 from robust_perception.images import write_image
 from robust_perception.sources.calibration import read_rig
 from robust_perception.sources.kitti_labels import KittiObject, read_objects, write_objects
-from robust_perception.sources.opening import open_stereo
+from robust_perception.sources.opening import Choices, open_stereo
 from robust_perception.stereo.result import Detection
 
 LEFT, RIGHT = (" ".join(f"{value:e}" for value in np.ravel(matrix)) for matrix in (KITTI_LEFT, KITTI_RIGHT))
@@ -118,18 +118,20 @@ def test_odometry_and_tracking_sequences(tmp_path):
 def test_a_split_keeps_its_order_and_misses_nothing(kitti):
     (kitti.parent / "ImageSets").mkdir()
     (kitti.parent / "ImageSets/val.txt").write_text("000040\r\n\r\n20\r\n000999\r\n")
-    frames = list(open_stereo(kitti.parent, split="val"))
+    frames = list(open_stereo(kitti.parent, Choices("val")))
     assert [(frame.name, isinstance(frame, BadFrame)) for frame in frames] == [
         ("000040", False),
         ("000020", False),
         ("000999", True),
     ]
     with pytest.raises(InputError, match="the splits are: val"):
-        open_stereo(kitti, split="test")
+        open_stereo(kitti, Choices("test"))
 
 
 def test_a_folder_without_calibration_says_how_to_give_one(kitti, tmp_path):
     shutil.move(kitti / "calib", tmp_path)
     with pytest.raises(InputError, match="--calibration"):
         open_stereo(kitti)
-    assert next(iter(open_stereo(kitti, calibration=tmp_path / "calib/000000.txt"))).rig.baseline == pytest.approx(0.54)
+    assert next(
+        iter(open_stereo(kitti, Choices(calibration=tmp_path / "calib/000000.txt")))
+    ).rig.baseline == pytest.approx(0.54)

@@ -7,7 +7,7 @@ import torch
 from robust_perception import InputError, LanePerception
 from robust_perception.lane.result import AFFORDANCES
 from robust_perception.models import SHIPPED_LANE
-from robust_perception.sources.opening import open_lane
+from robust_perception.sources.opening import Choices, open_lane
 from robust_perception.training.lane import attacks
 from robust_perception.training.lane.export import load_lane
 
@@ -34,7 +34,7 @@ def test_attacks_stay_inside_the_bounds_and_beat_noise(attack):
 @pytest.mark.parametrize("epsilon", [0, 2])
 def test_attacked_frames_are_a_source_within_epsilon(attack, tusimple, epsilon):
     summary, frames = attack("pgd", epsilon)
-    [clean], [attacked] = open_lane(tusimple, "val"), open_lane(frames)
+    [clean], [attacked] = open_lane(tusimple, Choices("val")), open_lane(frames)
     assert attacked.name == clean.name
     assert np.abs(attacked.image.astype(int) - clean.image).max() == epsilon
     perception = LanePerception()

@@ -7,7 +7,7 @@ from helpers import lines_of, one_error
 
 from robust_perception import LanePerception
 from robust_perception.sources.folder_writer import write_lane_frame
-from robust_perception.sources.opening import open_lane
+from robust_perception.sources.opening import Choices, open_lane
 from robust_perception.sources.rendered import RenderedLaneDrive
 
 CAMERA = (
@@ -69,7 +69,9 @@ def test_calibrate_sets_the_second_check_only(cli, tmp_path):
 def test_a_copy_keeps_its_splits(cli, tusimple, tmp_path):
     assert cli("convert", tusimple, tmp_path / "copy", "--folder")[0] == 0
     for split in ("train", "val"):
-        for copy, frame in zip(open_lane(tmp_path / "copy", split), open_lane(tusimple, split), strict=True):
+        for copy, frame in zip(
+            open_lane(tmp_path / "copy", Choices(split)), open_lane(tusimple, Choices(split)), strict=True
+        ):
             assert (copy.name, np.array_equal(copy.image, frame.image)) == (frame.name, True)
 
 

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from robust_perception.training.stereo.disparity import soft_disparity
+from robust_perception.training.stereo.folding import fold_batch_norms
 from robust_perception.training.stereo.network import StereoNetwork, to_grey
 
 CAMERA = torch.tensor([200.0, 64.0, 20.0, 0.5], dtype=torch.float64)
@@ -12,7 +12,7 @@ PROPOSALS = torch.tensor([[50.3, 14.2, 97.1, 49.6], [20.4, 20.7, 41.9, 55.2]], d
 
 def outputs(network, images):
     features = network.branch(images)
-    dense = soft_disparity(network.disparity(features.select(slice(0, 1)), features.select(slice(1, 2))))
+    dense = network.match(features)
     fused = network.fuse(features, to_grey(images), dense, PROPOSALS, torch.tensor([0, 1]), CAMERA)
     parts = [features.logits, features.extent, dense, *fused.shape, fused.depth.disparity, fused.quality]
     return torch.cat([part.flatten() for part in parts])
@@ -21,7 +21,9 @@ def outputs(network, images):
 @pytest.fixture(scope="module")
 def case():
     torch.manual_seed(0)
-    network = StereoNetwork().double()
+    network = StereoNetwork()
+    network.aligner.add_polisher()
+    fold_batch_norms(network.double())
     images = torch.nn.functional.interpolate(255 * torch.rand(2, 3, 16, 32).double(), scale_factor=4, mode="bicubic")
     with torch.no_grad():
         for _ in range(30):  # let BatchNorm's statistics settle before they are frozen
@@ -36,6 +38,14 @@ def test_jvp_equals_finite_differences(case):
     numeric = (outputs(network, images + h * delta) - outputs(network, images - h * delta)) / (2 * h)
     assert product.abs().max() > 1e-3
     torch.testing.assert_close(product, numeric, rtol=1e-3, atol=1e-5)
+
+
+def test_folding_batch_norm_changes_no_output(case):
+    network, images, _ = case
+    unfolded = StereoNetwork()
+    unfolded.aligner.add_polisher()
+    unfolded.double().eval().load_state_dict(network.state_dict())
+    torch.testing.assert_close(outputs(network, images), outputs(unfolded, images))
 
 
 @pytest.mark.parametrize("part", ["branch", "disparity", "objects", "aligner"])

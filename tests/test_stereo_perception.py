@@ -5,11 +5,12 @@ import sys
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 from helpers import misses, near_cars
 
 from robust_perception import InputError, StereoPerception, StereoRig
-from robust_perception.models import SHIPPED_STEREO
+from robust_perception.models import PLAIN_STEREO, SHIPPED_LANE, SHIPPED_STEREO
 from robust_perception.models.rewrite import copy_with_card
 from robust_perception.models.session import ModelFile
 from robust_perception.sources.rendered import RenderedDrive
@@ -40,7 +41,7 @@ def test_cars_are_found_where_they_are(perception, scenes, grey):
 
 @pytest.mark.parametrize(
     ("width", "height", "focal", "baseline", "shift"),
-    [(640, 480, 520, 0.4, 0), (1280, 720, 700, 0.3, 23.4), (1920, 1080, 1400, 0.8, -17)],
+    [(640, 480, 520, 0.4, 0), (1280, 720, 700, 0.3, 23.4), (1920, 1080, 1400, 0.8, -17), (3840, 2160, 2600, 0.5, 0)],
 )
 def test_other_cameras_give_right_metres(perception, width, height, focal, baseline, shift):
     street, rng, errors = Street(1), np.random.default_rng(0), []
@@ -179,9 +180,25 @@ def test_bad_arrays_raise_one_clear_error(perception, scenes, change, cause):
 def test_unusable_model_files_are_refused_by_name(perception, tmp_path):
     (tmp_path / "cut.onnx").write_bytes(SHIPPED_STEREO.read_bytes()[:5000])
     copy_with_card(SHIPPED_STEREO, perception.card.model_copy(update={"format_version": 99}), tmp_path / "new.onnx")
-    for name, cause in (("cut", "not a usable ONNX model"), ("new", "needs a newer release"), ("none", "no such")):
+    flipped = bytearray(SHIPPED_STEREO.read_bytes())
+    flipped[len(flipped) // 2] ^= 1
+    (tmp_path / "flipped.onnx").write_bytes(flipped)
+    (tmp_path / "lane.onnx").write_bytes(SHIPPED_LANE.read_bytes())
+    foreign = onnx.load(SHIPPED_LANE)
+    foreign.ClearField("metadata_props")
+    onnx.save(foreign, tmp_path / "foreign.onnx")
+    causes = {"cut": "not a usable ONNX model", "new": "needs a newer release", "none": "no such"}
+    causes |= {"flipped": "checksum", "lane": "a lane model", "foreign": "without our model card"}
+    for name, cause in causes.items():
         with pytest.raises(InputError, match=rf"{name}.onnx: .*{cause}"):
             StereoPerception(tmp_path / f"{name}.onnx")
+
+
+def test_a_model_file_of_the_first_release_still_runs(scenes):
+    frame, labels = scenes[1]
+    result = StereoPerception(PLAIN_STEREO).process(frame)
+    assert result.verdict.trusted
+    assert max(misses(near_cars(labels), centres(result))) < 1
 
 
 def test_cuda_is_never_silently_the_cpu(perception):

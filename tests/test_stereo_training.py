@@ -6,7 +6,7 @@ import torch
 from helpers import one_error
 
 from robust_perception import StereoPerception
-from robust_perception.models import SHIPPED_STEREO
+from robust_perception.models import PLAIN_STEREO, SHIPPED_STEREO
 from robust_perception.models.session import ModelFile
 from robust_perception.sources.folder_writer import write_kitti_frame
 from robust_perception.sources.kitti import KittiFolder
@@ -16,10 +16,11 @@ from robust_perception.training import loop, tasks
 from robust_perception.training.checkpoint import Checkpoint
 from robust_perception.training.export import TorchModel
 from robust_perception.training.stereo.batches import Batches, Corpus
-from robust_perception.training.stereo.depth import cast
 from robust_perception.training.stereo.export import load_stereo
+from robust_perception.training.stereo.methods import method_loss
 from robust_perception.training.stereo.objects import Shape, decode, encode
 from robust_perception.training.stereo.settings import StereoSettings
+from robust_perception.training.stereo.surface import cast
 
 SMALL = "pairs: 1\nsingles: 1\ncrop: [256, 128]\npretrained: false\nrendered_frames: 0\nsave_every: 2\n"
 
@@ -40,8 +41,47 @@ def assert_torch_and_onnx_agree(network, card, path, frame):
             np.testing.assert_allclose(found[name], values, rtol=1e-3, atol=5e-3, err_msg=name)
 
 
-def test_the_shipped_file_is_what_the_torch_network_computes(scenes):
-    assert_torch_and_onnx_agree(*load_stereo(SHIPPED_STEREO), SHIPPED_STEREO, scenes[1][0])
+@pytest.mark.parametrize("model", [SHIPPED_STEREO, PLAIN_STEREO])
+def test_a_shipped_file_is_what_the_torch_network_computes(scenes, model):
+    assert_torch_and_onnx_agree(*load_stereo(model), model, scenes[1][0])
+
+
+@pytest.mark.parametrize(
+    ("method", "terms", "learning"),
+    [
+        ("fgsm", set(), "branch.stem.0.weight"),
+        ("pgd", set(), "branch.stem.0.weight"),
+        ("smoothstereo", {"first_order", "remainder"}, "branch.stem.0.weight"),
+        ("smoothstereo+pgd", {"first_order", "remainder"}, "aligner.sharpness"),
+        ("monitor", {"false_cells", "missed_cells"}, "pattern.filters"),
+    ],
+)
+def test_each_method_trains_its_own_terms_and_weights(
+    cli, kitti, tmp_path, config, monkeypatch, method, terms, learning
+):
+    monkeypatch.setattr(tasks, "export_checkpoint", lambda *_: None)
+    arguments = "--config", config, "--init", SHIPPED_STEREO, "--steps", 2, "--method", method
+    status, _, err = cli("train", "stereo", kitti, "--out", tmp_path / "run", *arguments)
+    assert status == 0, err
+    line = json.loads((tmp_path / "run/log.jsonl").read_text())
+    assert all(line[term] > 0 for term in terms)
+    assert ("remainder" in line) == ("smoothstereo" in method)
+    (before, shipped), (after, card) = load_stereo(SHIPPED_STEREO), load_stereo(tmp_path / "run")
+    changed = {name for name, value in before.state_dict().items() if not torch.equal(value, after.state_dict()[name])}
+    assert learning in changed
+    assert all(name.startswith("pattern.") == (method == "monitor") for name in changed)
+    assert card.method == (shipped.method if method == "monitor" else method)
+
+
+def test_adversarial_training_meets_harder_crops_than_plain_training(tmp_path, scenes):
+    write_kitti_frame(tmp_path, *scenes[1])
+    folder, network, losses = KittiFolder(tmp_path), load_stereo(PLAIN_STEREO)[0], []
+    batch = Batches([Corpus(folder, folder.entries, lambda _: 0.0, 1)], StereoSettings(pairs=2, singles=0))[0]
+    for method, epsilon in (("plain", 2), ("fgsm", 0.5), ("fgsm", 2), ("pgd", 2)):
+        torch.manual_seed(0)
+        settings = StereoSettings(method=method, epsilon=epsilon, attack_steps=4)
+        losses.append(sum(method_loss(network, batch, settings, settings.steps).values()).item())
+    assert losses == sorted(set(losses))
 
 
 def test_fine_tuning_validates_and_exports_the_same_network(cli, kitti, tmp_path, config, scenes):
@@ -57,7 +97,7 @@ def test_fine_tuning_validates_and_exports_the_same_network(cli, kitti, tmp_path
     assert "3 frames, 2 of them pairs; 1 to validate" in err
     assert json.loads((run / "log.jsonl").read_text().splitlines()[-1])["car_2d"] > 0
     network, card = load_stereo(run)
-    assert card.steps == StereoPerception().card.steps + 2
+    assert (card.steps, card.method) == (StereoPerception().card.steps + 2, StereoPerception().card.method)
     assert_torch_and_onnx_agree(network, card, run / "stereo.onnx", scenes[1][0])
     assert not StereoPerception(run / "stereo.onnx").process(scenes[1][0]).verdict.trusted  # not calibrated
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from robust_perception import InputError
 from robust_perception.images import write_image
 from robust_perception.scoring.lane_evaluation import usable_frames
-from robust_perception.sources.opening import open_lane
+from robust_perception.sources.opening import Choices, open_lane
 from robust_perception.sources.tusimple import lane_entries
 from robust_perception.sources.tusimple_labels import read_labels
 
@@ -73,7 +73,7 @@ def test_a_damaged_line_is_read_or_refused(file, start, length, junk):
 
 
 def test_splits_and_clips(tusimple):
-    assert [len(open_lane(tusimple, split)) for split in (None, "train", "val", "test")] == [4, 3, 1, 1]
+    assert [len(open_lane(tusimple, Choices(split))) for split in (None, "train", "val", "test")] == [4, 3, 1, 1]
     for number in (1, 2, 10):
         write_image(tusimple / f"clips/0601/0/{number}.jpg", np.zeros((4, 4, 3), np.uint8))
     assert [frame.name for frame in open_lane(tusimple / "clips/0601/0")] == ["1", "2", "10", "20"]

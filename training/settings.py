@@ -3,12 +3,10 @@
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from ..errors import InputError
 from ..records import Record
-from ..sources.text import read_text
+from ..sources.text import read_yaml
 from .checkpoint import Checkpoint
 
 CONFIGS = Path(__file__).with_name("configs")
@@ -32,11 +30,6 @@ S = TypeVar("S", bound=Settings)
 
 def read_settings(kind: type[S], path: Path | None, overrides: dict[str, Any], run: Path | None = None) -> S:
     """The defaults, or a resumed `run`'s settings; then the file's values; then the overrides that are not None."""
-    try:
-        values = (yaml.safe_load(read_text(path)) if path else None) or {}
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not YAML ({' '.join(str(error).split())})") from None
-    if not isinstance(values, dict):
-        raise InputError(f"{path}: expected lines of the form `name: value`")
+    values = read_yaml(path) if path else {}
     given = {name: value for name, value in overrides.items() if value is not None}
     return kind.parse((Checkpoint.load(run).settings if run else {}) | values | given, str(path or "settings"))

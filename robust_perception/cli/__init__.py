@@ -1,11 +1,12 @@
 """The `robust-perception` command. Each command imports what it needs, so that `--help` is quick."""
 
+import signal
 import sys
 
 import typer
 
 from ..errors import InputError
-from . import attack, demo, frames, measure, models, run
+from . import attack, demo, doctor, frames, measure, models, run
 
 app = typer.Typer(
     help="Perception that says, for every frame, whether to believe it.",
@@ -22,18 +23,22 @@ app.add_typer(models.train, name="train")
 app.add_typer(attack.attack, name="attack")
 app.add_typer(attack.experiment, name="experiment")
 app.command()(models.export)
+app.command()(doctor.doctor)
 
 
 def main() -> None:
-    """Exits with 0 when the job ran, 1 when input was bad, and 2 for wrong usage."""
+    """Exits with 0 when the job ran, 1 when input was bad, 2 for wrong usage, and 130 when interrupted."""
     arguments = sys.argv[1:] or ["--help"]
     end = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(app(arguments[:end], "robust-perception", standalone_mode=False, obj=arguments[end:]))
     except InputError as error:
         _fail(str(error), 1)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except MemoryError:
+        _fail("out of memory", 1)
     except typer.TyperException as error:
         _fail(error.format_message(), error.exit_code)
 

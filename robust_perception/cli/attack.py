@@ -54,6 +54,7 @@ def attack_stereo(
     left_topic: o.LeftTopic = None,
     right_topic: o.RightTopic = None,
     max_gap_ms: o.MaxGap = None,
+    rectify: o.Rectify = False,
     as_json: o.Json = False,
 ) -> None:
     """Damage the detections, and count the frames that are harmed yet stay trusted."""
@@ -61,13 +62,13 @@ def attack_stereo(
     from ..models import SHIPPED_STEREO
     from ..sources.folder_writer import copy_kitti_labels
     from ..sources.kitti import KittiFolder
-    from ..sources.opening import open_stereo
+    from ..sources.opening import Choices, open_stereo
     from ..training.stereo.attacks.catalogue import Attack
     from ..training.stereo.attacks.run import AttackRun
     from .reading import Reading
     from .tables import print_summary
 
-    frames = open_stereo(source, split, calibration, left_topic, right_topic, max_gap_ms)
+    frames = open_stereo(source, Choices(split, calibration, left_topic, right_topic, max_gap_ms, rectify))
     labels, reading = frames.labels() if isinstance(frames, KittiFolder) else {}, Reading(frames)
     run = AttackRun(model or SHIPPED_STEREO, out, Attack(kind.value, epsilon, steps, view.value), labels, device)
     try:
@@ -123,13 +124,13 @@ def attack_lane(
     """Move the lane's centre as far as possible, and check that it stays inside the clean frame's bounds."""
     need_torch()
     from ..models import SHIPPED_LANE
-    from ..sources.opening import open_lane
+    from ..sources.opening import Choices, open_lane
     from ..sources.tusimple import labels_of
     from ..training.lane.attack_run import AttackRun
     from .reading import Reading
     from .tables import print_summary
 
-    frames = open_lane(source, split, topic=topic)
+    frames = open_lane(source, Choices(split, topic=topic))
     run = AttackRun(model or SHIPPED_LANE, out, kind.value, epsilon, steps, restarts, seed)
     labels, reading = labels_of(frames), Reading(frames)
     for frame in reading.readable():

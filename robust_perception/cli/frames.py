@@ -19,16 +19,17 @@ def convert(
     left_topic: o.LeftTopic = None,
     right_topic: o.RightTopic = None,
     max_gap_ms: o.MaxGap = None,
+    rectify: o.Rectify = False,
 ) -> None:
     """Write a source as a rosbag2 (MCAP) on the nodes' topics."""
     from ..messages.frames import message_stream
     from ..sources.bag_writer import write_bag
     from ..sources.folder_writer import copy_kitti_labels, write_folder
-    from ..sources.opening import open_either
+    from ..sources.opening import Choices, open_either
     from ..sources.tusimple import labels_of
     from .reading import Reading
 
-    frames = open_either(source, split, calibration, topic, left_topic, right_topic, max_gap_ms)
+    frames = open_either(source, Choices(split, calibration, left_topic, right_topic, max_gap_ms, rectify, topic))
     if bag.exists():
         raise InputError(f"{bag} exists already; choose another name")
     reading = Reading(frames)
@@ -52,16 +53,17 @@ def play(
     left_topic: o.LeftTopic = None,
     right_topic: o.RightTopic = None,
     max_gap_ms: o.MaxGap = None,
+    rectify: o.Rectify = False,
     *,
     context: typer.Context,
 ) -> None:
     """Publish a source on the nodes' topics. Arguments after --ros-args go to ROS."""
     from ..messages.frames import message_stream
     from ..ros.environment import prepare_ros
-    from ..sources.opening import open_either
+    from ..sources.opening import Choices, open_either
     from .reading import Reading
 
-    frames = open_either(source, split, calibration, topic, left_topic, right_topic, max_gap_ms)
+    frames = open_either(source, Choices(split, calibration, left_topic, right_topic, max_gap_ms, rectify, topic))
     prepare_ros()
     from ..ros.player import DISCOVERY_SECONDS, Player, ros_node
 

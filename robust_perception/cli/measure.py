@@ -43,17 +43,18 @@ def evaluate_stereo(
     left_topic: o.LeftTopic = None,
     right_topic: o.RightTopic = None,
     max_gap_ms: o.MaxGap = None,
+    rectify: o.Rectify = False,
 ) -> None:
     """False alarms on clean pairs, and average precision where they have labels."""
     from ..scoring.folders import warn_if_seen
     from ..scoring.stereo_evaluation import StereoEvaluation
     from ..sources.kitti import KittiFolder
-    from ..sources.opening import open_stereo
+    from ..sources.opening import Choices, open_stereo
     from ..stereo.perception import StereoPerception
     from .reading import Reading
     from .tables import flags_as_json, print_flags, print_scores, scores_as_json, warn_if_few
 
-    frames = open_stereo(source, split, calibration, left_topic, right_topic, max_gap_ms)
+    frames = open_stereo(source, Choices(split, calibration, left_topic, right_topic, max_gap_ms, rectify))
     perception, labels = StereoPerception(model, device=device.value), {}
     if isinstance(frames, KittiFolder):
         warn_if_seen([frames.drive(entry) for entry in frames.entries], perception.card.training_drives)
@@ -89,12 +90,12 @@ def evaluate_lane(
     from ..lane.card import frame_digest
     from ..lane.perception import LanePerception
     from ..scoring.lane_evaluation import LaneEvaluation, usable_frames
-    from ..sources.opening import open_lane
+    from ..sources.opening import Choices, open_lane
     from ..sources.tusimple import LaneFolder, default_split, lane_entries
     from .lane_tables import lane_as_json, print_lane
     from .reading import Reading
 
-    frames = open_lane(source, split or default_split(source, "val"), topic=topic)
+    frames = open_lane(source, Choices(split or default_split(source, "val"), topic=topic))
     perception = LanePerception(model, epsilon=epsilon, kappa=kappa)
     labelled, skipped = usable_frames(frames.entries if isinstance(frames, LaneFolder) else [])
     trained_on = set(perception.card.training_frames)

@@ -45,19 +45,20 @@ def calibrate_stereo(
     left_topic: o.LeftTopic = None,
     right_topic: o.RightTopic = None,
     max_gap_ms: o.MaxGap = None,
+    rectify: o.Rectify = False,
 ) -> None:
     """Set the monitor's tolerances from clean pairs that training never saw."""
     from ..calibration import Calibrator
     from ..frames import StereoFrame
     from ..models import SHIPPED_STEREO
     from ..sources.kitti import KittiFolder
-    from ..sources.opening import open_stereo
+    from ..sources.opening import Choices, open_stereo
     from ..stereo.checks import CALIBRATED, FLOORS
     from ..stereo.perception import StereoPerception
     from .reading import Reading
 
     _check_new(out, overwrite)
-    frames = open_stereo(source, split, calibration, left_topic, right_topic, max_gap_ms)
+    frames = open_stereo(source, Choices(split, calibration, left_topic, right_topic, max_gap_ms, rectify))
     perception, calibrator = StereoPerception(model), Calibrator(CALIBRATED, false_alarms, FLOORS)
     card, reading = perception.card, Reading(frames)
     seen = (
@@ -91,22 +92,22 @@ def calibrate_lane(
     """Set how unlike the training lanes a frame may be. By default on the split train, if there is one."""
     from ..calibration import Calibrator
     from ..lane.card import frame_digest
-    from ..lane.checks import CALIBRATED, FLOORS, OF_THE_MODEL
+    from ..lane.checks import CALIBRATED, FIXED_TOLERANCES, FLOORS
     from ..lane.perception import LanePerception
     from ..models import SHIPPED_LANE
-    from ..sources.opening import open_lane
+    from ..sources.opening import Choices, open_lane
     from ..sources.tusimple import default_split
     from .reading import Reading
 
     _check_new(out, overwrite)
-    reading = Reading(open_lane(source, split or default_split(source, "train"), topic=topic))
+    reading = Reading(open_lane(source, Choices(split or default_split(source, "train"), topic=topic)))
     perception, calibrator = LanePerception(model), Calibrator(CALIBRATED, false_alarms, FLOORS)
     trained_on = set(perception.card.training_frames)
     for frame in reading.readable():
         if calibrator.wants(frame.stamp_ns):
             verdict = perception.process(frame).verdict
             reading.note(frame.name, verdict.error)
-            verdict = replace(verdict, checks={k: v for k, v in verdict.checks.items() if k not in OF_THE_MODEL})
+            verdict = replace(verdict, checks={k: v for k, v in verdict.checks.items() if k not in FIXED_TOLERANCES})
             calibrator.add(frame.image, verdict, scale_only=frame_digest(frame.name) in trained_on)
     _save_calibrated(model or SHIPPED_LANE, calibrator.calibrated(perception.card, source.resolve().name), out)
     reading.finish()
@@ -124,14 +125,19 @@ def train_stereo(
     device: o.TorchDevice = "auto",
     resume: Resume = False,
 ) -> None:
-    """Train the stereo detector on a labelled KITTI object folder."""
+    """Train the stereo detector on a labelled KITTI object folder.
+
+    The methods are plain, fgsm, pgd, smoothstereo, smoothstereo+pgd and monitor. By default, that of --init.
+    """
     need_torch()
     from ..training.settings import read_settings
     from ..training.stereo.settings import StereoSettings
-    from ..training.stereo.train import train_stereo
+    from ..training.stereo.train import keeping_defence, train_stereo
 
     overrides = {"method": method, "steps": steps, "seed": seed}
     settings = read_settings(StereoSettings, config, overrides, out if resume else None)
+    if init and "method" not in settings.model_fields_set:
+        settings = keeping_defence(settings, init)
     _check_replaceable(out / "stereo.onnx", resume)
     train_stereo(source, out, settings, init=init, device=device, resume=resume)
     export(out, out / "stereo.onnx", overwrite=True)

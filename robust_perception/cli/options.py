@@ -25,7 +25,7 @@ def between(low: float, high: float) -> Callable[[float | None], float | None]:
     return check
 
 
-Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="A folder of frames, or a bag.")]
+Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="A folder of frames, a bag or a video.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output.")]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")]
@@ -44,6 +44,8 @@ MaxGap = Annotated[
     float | None,
     typer.Option(callback=between(0, 1000), help="Largest gap between a pair's stamps in a bag [5]."),
 ]
+Rectify = Annotated[bool, typer.Option("--rectify", help="The images are raw; rectify them by their calibration.")]
+ResultsBag = Annotated[Path | None, typer.Option("--bag", metavar="BAG", help="Write the results as a bag too.")]
 Topic = Annotated[str | None, typer.Option("--topic", metavar="TOPIC", help="A bag's images, for the lane.")]
 Epsilon = Annotated[float, typer.Option(metavar="E", callback=between(0, 255), help="In grey levels of 255.")]
 Kappa = Annotated[float | None, typer.Option(callback=between(0, 255), help="Radius of the feature bounds.")]

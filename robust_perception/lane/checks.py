@@ -8,7 +8,7 @@ LINE_TOLERANCE_PX = 30.0
 MAX_DOUBT_PX = 40.0
 """A quarter of a metre. Beyond it the network is torn between lines, and often wrong."""
 
-OF_THE_MODEL = ("half_width", "line_half_width", "lane_doubt")
+FIXED_TOLERANCES = {"half_width": TOLERANCE_PX, "line_half_width": LINE_TOLERANCE_PX, "lane_doubt": MAX_DOUBT_PX}
 """These say how sure the model is, and nothing against the frame."""
 CALIBRATED = ("unfamiliar",)
 FLOORS = {"unfamiliar": 0.5}

@@ -7,8 +7,8 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..arrays import Floats
 from ..errors import CalibrationError
 from .result import Bounded, at_row
 from .strip import ROW, ROWS
@@ -49,7 +49,7 @@ class LaneCamera:
 
     @classmethod
     def from_projection(
-        cls, matrix: Floats, height: float, pitch: float | None = None, size: tuple[int, int] | None = None
+        cls, matrix: ArrayLike, height: float, pitch: float | None = None, size: tuple[int, int] | None = None
     ) -> "LaneCamera":
         """From a 3x3 K or a 3x4 P."""
         (fx, _, cx), (_, fy, cy) = np.asarray(matrix, np.float64)[:2, :3].tolist()

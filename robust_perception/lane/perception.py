@@ -15,7 +15,7 @@ from ..models import SHIPPED_LANE
 from ..models.session import Arrays, Model, ModelFile
 from ..verdict import Check, Verdict
 from .card import LaneCard
-from .checks import LINE_TOLERANCE_PX, MAX_DOUBT_PX, TOLERANCE_PX
+from .checks import FIXED_TOLERANCES
 from .ground import LaneCamera, on_ground
 from .result import AFFORDANCES, POSITIONS, Bounded, LaneResult
 from .strip import HEIGHT, ROW, ROWS, WIDTH, rescaled, tap_indices
@@ -45,6 +45,8 @@ class LanePerception:
         self._model, self.card = model, model.card
         self.epsilon, self.kappa = epsilon, self.card.kappa if kappa is None else kappa
         self._radii()
+        # A model that was never calibrated has no tolerances, and so trusts nothing.
+        self.tolerances = FIXED_TOLERANCES | self.card.tolerances
         self._freeze = FreezeWatch()
 
     def __call__(self, image: Image, camera: LaneCamera | None = None, stamp_ns: int | None = None) -> LaneResult:
@@ -62,14 +64,14 @@ class LanePerception:
         if not np.isfinite([*bounds.ravel(), *outputs["unfamiliar"], *outputs["doubt"]]).all():
             return LaneResult(Verdict(error=ModelError("the network gave NaN or infinity")), self.epsilon)
 
-        # A model that was never calibrated has no tolerances, and so trusts nothing.
         half_widths = (bounds[2] - bounds[1])[_IS_CENTRE] / 2
-        checks = {
-            "half_width": Check(float(half_widths[ROWS.index(ROW)]), TOLERANCE_PX),
-            "line_half_width": Check(float(half_widths.max()), LINE_TOLERANCE_PX),
-            "unfamiliar": Check(float(outputs["unfamiliar"][0]), self.card.tolerances.get("unfamiliar", 0.0)),
-            "lane_doubt": Check(float(outputs["doubt"][0]), MAX_DOUBT_PX),
+        values = {
+            "half_width": half_widths[ROWS.index(ROW)],
+            "line_half_width": half_widths.max(),
+            "unfamiliar": outputs["unfamiliar"][0],
+            "lane_doubt": outputs["doubt"][0],
         }
+        checks = {name: Check(float(value), self.tolerances.get(name, 0.0)) for name, value in values.items()}
         if stamp_ns is not None:
             checks |= self._freeze([image], stamp_ns)
 

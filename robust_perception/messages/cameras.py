@@ -5,6 +5,7 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import CalibrationError
 from ..lane.ground import LaneCamera, Mount
+from ..rectify import Rectifier
 from ..stereo.rig import StereoRig
 from .types import CAMERA_INFO, TRANSFORMS, Message, make, make_header
 
@@ -23,11 +24,29 @@ def camera_info_message(header: Message, projection: Floats, width: int, height:
 
 def projection_from_info(info: Message) -> tuple[Floats, tuple[int, int] | None]:
     """P and the image size, after the region of interest and binning. K and D describe raw images."""
-    projection = np.array(info.p if hasattr(info, "p") else info.P).reshape(3, 4)  # ROS 1 has capitals
+    to_image, size = _region(info)
+    return to_image @ _matrix(info, "p").reshape(3, 4), size if all(size) else None
+
+
+def rectifier_from_info(info: Message) -> Rectifier:
+    to_image, size = _region(info)
+    k, p = (to_image @ _matrix(info, name).reshape(3, -1) for name in "kp")
+    return Rectifier.of(k, _matrix(info, "d"), _matrix(info, "r"), p, info.distortion_model, size, size)
+
+
+def is_distorted(info: Message) -> bool:
+    return bool(_matrix(info, "d").any())
+
+
+def _matrix(info: Message, name: str) -> Floats:
+    return np.array(getattr(info, name if hasattr(info, name) else name.upper()), np.float64)  # ROS 1 has capitals
+
+
+def _region(info: Message) -> tuple[Floats, tuple[int, int]]:
+    """From the sensor's pixels to the image's, and the image's size."""
     across, down, roi = max(info.binning_x, 1), max(info.binning_y, 1), info.roi
     to_image = np.array([[1 / across, 0, -roi.x_offset / across], [0, 1 / down, -roi.y_offset / down], [0, 0, 1]])
-    size = (roi.width or info.width) // across, (roi.height or info.height) // down
-    return to_image @ projection, size if all(size) else None
+    return to_image, ((roi.width or info.width) // across, (roi.height or info.height) // down)
 
 
 def rig_from_infos(left: Message, right: Message) -> StereoRig:

@@ -1,6 +1,7 @@
 """What a model file says about itself."""
 
 import json
+import zlib
 from typing import Any, ClassVar, TypeVar
 
 from pydantic import PositiveFloat
@@ -9,9 +10,15 @@ from ..errors import InputError, ModelError
 from ..records import Record
 
 CARD_KEY = "robust_perception.card"
+CHECKSUM_KEY = "robust_perception.checksum"
 FORMAT_VERSION = 1
 
 C = TypeVar("C", bound="Card")
+
+
+def checksum(graph: bytes | memoryview) -> str:
+    """Of the bytes of a model file that come before its metadata, with their number."""
+    return f"{len(graph)}:{zlib.crc32(graph):08x}"
 
 
 class Calibration(Record):

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import onnx
 
-from .card import CARD_KEY, Card
+from .card import CARD_KEY, CHECKSUM_KEY, Card, checksum
 
 
 def save_model(graph: onnx.ModelProto, card: Card, path: Path) -> None:
     metadata = {entry.key: entry.value for entry in graph.metadata_props}
-    onnx.helper.set_model_props(graph, metadata | {CARD_KEY: card.model_dump_json()})
+    graph.ClearField("metadata_props")
+    metadata |= {CARD_KEY: card.model_dump_json(), CHECKSUM_KEY: checksum(graph.SerializeToString())}
+    onnx.helper.set_model_props(graph, metadata)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.partial")
     partial.write_bytes(graph.SerializeToString())
@@ -21,11 +23,11 @@ def copy_with_card(source: Path, card: Card, path: Path) -> None:
     save_model(onnx.load_model_from_string(source.read_bytes()), card, path)
 
 
-def copy_with_float_input(source: Path, path: Path) -> None:
+def copy_with_float_input(source: Path, card: Card, path: Path) -> None:
     """The same graph, for images in grey levels that need not be whole."""
     graph = onnx.load_model_from_string(source.read_bytes())
     graph.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.FLOAT
-    path.write_bytes(graph.SerializeToString())
+    save_model(graph, card, path)
 
 
 def is_calibrated(path: Path) -> bool:

@@ -8,8 +8,9 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from ..errors import ModelError
-from .card import Card
+from .card import CHECKSUM_KEY, Card, checksum
 
+MAX_BYTES = 2**30
 DEVICES = ("auto", "cpu", "cuda")
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 
@@ -37,28 +38,45 @@ class ModelFile(Generic[C_co]):
             raise ModelError(f"threads must be at least 1, not {threads}")
         if not path.is_file():
             raise ModelError(f"{path}: no such model file")
+        if path.stat().st_size > MAX_BYTES:
+            raise ModelError(f"{path}: over the limit of {MAX_BYTES >> 20} MB for a model file")
+        self._path, data = path, path.read_bytes()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or _default_threads()
         options.log_severity_level = 4
         # Idle workers would otherwise spin on the cores that decoding and ROS need.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         providers: list[Any] = [_CPU]
-        if device != "cpu" and _cuda_is_present():
+        if device != "cpu" and cuda_is_listed() and gpu_is_present():
             onnxruntime.preload_dlls()
             providers.insert(0, (_CUDA, {"use_tf32": "0"}))
         try:
-            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=providers)
+            self._session = onnxruntime.InferenceSession(data, options, providers=providers)
         except Exception as error:  # ONNX Runtime's errors share no other base
-            raise ModelError(f"{path}: not a usable ONNX model ({' '.join(str(error).split())[:200]})") from None
+            raise ModelError(f"{path}: not a usable ONNX model ({_brief(error)})") from None
         self._session.disable_fallback()
         self.device = "cuda" if self._session.get_providers()[0] == _CUDA else "cpu"
         if device == "cuda" and self.device != "cuda":
             raise ModelError("device cuda was asked for, but ONNX Runtime finds no usable GPU; use auto or cpu")
-        self.card = kind.from_metadata(self._session.get_modelmeta().custom_metadata_map, str(path))
-        self._outputs = [output.name for output in self._session.get_outputs()]
+        try:
+            metadata = self._session.get_modelmeta().custom_metadata_map
+            self._outputs = [output.name for output in self._session.get_outputs()]
+        except UnicodeDecodeError:
+            raise ModelError(f"{path}: the model card is damaged") from None
+        self.card = kind.from_metadata(metadata, str(path))
+        length = (stated := metadata.get(CHECKSUM_KEY, "")).partition(":")[0]
+        if stated and (not length.isdecimal() or checksum(memoryview(data)[: int(length)]) != stated):
+            raise ModelError(f"{path}: damaged, or changed since it was written; its checksum does not match")
 
     def run(self, inputs: Arrays) -> Arrays:
-        return dict(zip(self._outputs, self._session.run(self._outputs, inputs), strict=True))
+        try:
+            return dict(zip(self._outputs, self._session.run(self._outputs, inputs), strict=True))
+        except Exception as error:
+            raise ModelError(f"{self._path}: the model did not run ({_brief(error)})") from None
+
+
+def _brief(error: Exception) -> str:
+    return " ".join(str(error).split())[:200]
 
 
 def _default_threads() -> int:
@@ -66,7 +84,10 @@ def _default_threads() -> int:
     return min(cores, 4)
 
 
-def _cuda_is_present() -> bool:
+def cuda_is_listed() -> bool:
     """The GPU build lists CUDA on any machine, and trying it without a GPU is slow and noisy."""
-    devices = ("/dev/nvidiactl", "/dev/dxg", "/dev/nvmap")  # Linux, WSL, Jetson
-    return _CUDA in onnxruntime.get_available_providers() and any(Path(path).exists() for path in devices)
+    return _CUDA in onnxruntime.get_available_providers()
+
+
+def gpu_is_present() -> bool:
+    return any(Path(path).exists() for path in ("/dev/nvidiactl", "/dev/dxg", "/dev/nvmap"))  # Linux, WSL, Jetson

@@ -20,9 +20,13 @@ def config_file(name: str) -> Path:
     return next((folder / name for folder in folders if (folder / name).is_file()), folders[-1] / name)
 
 
+def has_ros() -> bool:
+    return importlib.util.find_spec("rclpy") is not None
+
+
 def prepare_ros() -> None:
     """Check for rclpy, and give Fast DDS room for images in shared memory unless the user has a profile."""
-    if importlib.util.find_spec("rclpy") is None:
+    if not has_ros():
         raise InputError("this needs ROS 2: source your installation, or install this package's `ros` extra")
     profile = config_file("fastdds.xml")
     if profile.is_file() and not os.environ.get("FASTDDS_DEFAULT_PROFILES_FILE"):

@@ -9,17 +9,17 @@ from .environment import prepare_ros
 def stereo_node() -> None:
     _prepare()
     from .node import run_node
-    from .stereo_node import StereoNode
+    from .stereo_node import StereoTask
 
-    run_node(StereoNode)
+    run_node(StereoTask)
 
 
 def lane_node() -> None:
     _prepare()
-    from .lane_node import LaneNode
+    from .lane_node import LaneTask
     from .node import run_node
 
-    run_node(LaneNode)
+    run_node(LaneTask)
 
 
 def _prepare() -> None:

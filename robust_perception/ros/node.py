@@ -1,201 +1,156 @@
-"""What every perception node does: parameters, a worker thread, verdicts and health."""
+"""What both nodes share: the lifecycle, the parameters, and health."""
 
+import difflib
 import shlex
 import signal
 import sys
 import threading
-import time
 import traceback
-from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Callable, Mapping
-from typing import Generic, TypeVar
+from typing import Any
 
 import rclpy
-from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from ..errors import InputError
-from ..messages import verdicts
-from ..messages.types import DIAGNOSTICS, IMAGE, Message, make_header
-from ..models.card import Card
-from ..verdict import Verdict
+from ..interrupts import SIGNALS
+from ..messages.types import DIAGNOSTICS, make_header
+from ..messages.verdicts import STALE, WARN, status_message
 from .environment import PROFILE_VARIABLE, config_file
-from .topics import Inlet, Outlet
+from .lifecycle import ManagedNode
+from .parameters import Parameters, Setting
+from .pipeline import Pipeline
+from .task import Task
+from .topics import Outlet
 
-Job = TypeVar("Job")
-Value = TypeVar("Value", str, int, float)
+HEALTH = "/diagnostics"
+SETTINGS = {
+    "model": Setting("", "Model file; empty for the shipped one"),
+    "threads": Setting(0, "Threads for inference; 0 for one per core, up to 4", (0, 256)),
+    "calibration": Setting("", "Calibration file, in place of CameraInfo"),
+    "rectify": Setting(False, "The images are raw; rectify them by their calibration"),
+    "autostart": Setting(True, "Configure and activate the node at start"),
+    "tolerance": Setting(1.0, "Factor on the tolerances of the calibrated checks", (0, 100), live=True),
+    "error_after": Setting(5, "Flagged frames in a row that make the health an error", (1, 100_000), live=True),
+    "record_dir": Setting("", "Folder for bags of the seconds around each flag; empty for none"),
+    "record_seconds": Setting(2.0, "Seconds to record before and after a flag", (0, 600)),
+    "record_budget_mb": Setting(2000.0, "Disk space for those bags; the oldest make room", (1, 1e7)),
+}
 
-_SILENCE_SECONDS = 2.0
 
-
-class PerceptionNode(ABC, Generic[Job]):
-    """Messages arrive on the executor's thread, and frames are processed on another.
-
-    When frames come faster than that, the oldest waiting ones are dropped and counted.
-    """
-
-    def __init__(self, task: str, queue_size: int) -> None:
-        self.ros, self._task = Node(f"{task}_node"), task
-        self.log = self.ros.get_logger()
-        self.model = self.parameter("model", "", "Model file; empty for the shipped one") or None
-        self.calibration = self.parameter("calibration", "", "Calibration file, in place of CameraInfo")
-        self.device = self.parameter("device", "auto", "auto, cpu or cuda")
-        self.threads = (
-            self.parameter("threads", 0, "Threads for inference; 0 for one per core, up to 4", (0, 256)) or None
-        )
-        self._waiting: deque[tuple[Message, Job]] = deque(
-            maxlen=self.parameter("queue_size", queue_size, "Frames that may wait", (1, 1000))
-        )
-        self._inlets: list[Inlet] = []
-        self._images: list[Inlet] = []
-        self.debug = Outlet(self.ros, f"{task}/debug_image", IMAGE, depth=1)
-        self._verdicts = Outlet(self.ros, f"{task}/verdict", DIAGNOSTICS, depth=100)
-        self._health = Outlet(self.ros, "/diagnostics", DIAGNOSTICS)
-        self._wake, self._stopping = threading.Condition(), False
-        self._frames = self._flagged = self._dropped = 0
-        self._latest, self._last_verdict = Verdict(), time.monotonic()
-
-    @abstractmethod
-    def process(self, header: Message, job: Job) -> None:
-        """Publish the frame's results and its verdict."""
-
-    def explain_silence(self) -> str:
-        """Why no frame has come out lately, if that is known."""
-        silent = [inlet.topic for inlet in self._images if time.monotonic() - inlet.heard > _SILENCE_SECONDS / 2]
-        return f"no images on {' and '.join(silent)}" if silent else ""
-
-    def health(self) -> dict[str, object]:
-        """More values for /diagnostics."""
-        return {}
-
-    def start(self, infos: list[Inlet], images: list[Inlet], card: Card, device: str) -> None:
-        self._inlets, self._images, self.device = infos + images, images, device
-        for inlet in images:  # a message that cannot be read has no stamp to carry
-            inlet.on_damage = lambda error: self.send_verdict(make_header(0, ""), Verdict(error=error), {})
-        self.log.info(f"ready on {device}, for {' and '.join(inlet.topic for inlet in images)}")
-        if card.calibration is None:
-            self.log.warning("the model is not calibrated, so every frame is flagged; run `calibrate` on it")
-
-    def parameter(
-        self, name: str, default: Value, description: str, limits: tuple[float, float] | None = None
-    ) -> Value:
-        """Declare a parameter and return its value. A whole number will do for a float."""
-        constraints = f"from {limits[0]} to {limits[1]}" if limits else ""
-        descriptor = ParameterDescriptor(
-            description=description, additional_constraints=constraints, read_only=True, dynamic_typing=True
-        )
-        value = self.ros.declare_parameter(name, default, descriptor).value
-        fits = type(value) is type(default) or (type(value) is int and isinstance(default, float))
-        if not fits or (limits and not limits[0] <= value <= limits[1]):
-            raise InputError(f"the parameter {name} is {value!r}; it must be a {type(default).__name__} {constraints}")
-        return type(default)(value)
-
-    def result_outlet(self, name: str, kind: str) -> Callable[[Callable[[], Message], bool], None]:
-        """Sends a result on its topic and, if its frame is trusted, on the `trusted` topic beside it."""
-        every, trusted = (Outlet(self.ros, f"{self._task}/{name}{suffix}", kind) for suffix in ("", "/trusted"))
-
-        def send(build: Callable[[], Message], is_trusted: bool) -> None:
-            if outlets := [outlet for outlet in [trusted] * is_trusted + [every] if outlet.has_listeners]:
-                message = build()
-                for outlet in outlets:
-                    outlet.send(message)
-
-        return send
-
-    def submit(self, header: Message, job: Job) -> None:
-        with self._wake:
-            self._dropped += len(self._waiting) == self._waiting.maxlen
-            self._waiting.append((header, job))
-            self._wake.notify()
-
-    def send_verdict(self, header: Message, verdict: Verdict, extra: Mapping[str, object]) -> None:
-        self._verdicts.send(verdicts.verdict_message(header, f"{self._task}/verdict", verdict, extra))
-        self._frames, self._flagged = self._frames + 1, self._flagged + (not verdict.trusted)
-        self._latest, self._last_verdict = verdict, time.monotonic()
-        if verdict.error is not None:
-            self.log.error(verdict.message, throttle_duration_sec=5)
-
-    def spin(self, stop: threading.Event) -> None:
-        for name in self.ros._parameter_overrides.keys() - self.ros._parameters.keys():
-            self.log.warning(f"there is no parameter {name}; it is ignored")
+class PerceptionNode:
+    def __init__(self, task: type[Task[Any, Any]]) -> None:
+        steps = {"configure": self._configure, "activate": self._activate, "deactivate": self._deactivate}
+        self.ros = ManagedNode(f"{task.NAME}_node", steps | {"cleanup": self._clean_up, "shutdown": self._clean_up})
+        self._task, self._log = task, self.ros.get_logger()
+        self._pipeline: Pipeline | None = None
+        self._parameters = Parameters(self.ros, lambda: self._pipeline is not None)
+        self._parameters.declare(SETTINGS | task.SETTINGS)
+        self._health = Outlet(self.ros, HEALTH, DIAGNOSTICS)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may never advance
         self.ros.create_timer(0.1, self._follow_publishers, clock=steady)
         self.ros.create_timer(1.0, self._report_health, clock=steady)
-        worker, executor = threading.Thread(target=self._work), SingleThreadedExecutor()
+
+    def spin(self, stop: threading.Event) -> None:
+        """Until `stop` is set, the node is shut down, or a transition fails, whose cause is then raised."""
+        executor = SingleThreadedExecutor()
         executor.add_node(self.ros)
-        worker.start()
         try:
-            while not stop.is_set():
-                executor.spin_once()
+            if self._parameters["autostart"]:
+                self.ros.trigger_configure()
+                if self.ros.failure is None:
+                    self.ros.trigger_activate()
+            while not (stop.is_set() or self.ros.failure or self.ros.state == "finalized"):
+                try:
+                    executor.spin_once()
+                except Exception:  # nothing that a peer sends may end the node
+                    self._log.error(traceback.format_exc(), throttle_duration_sec=5)
+            if self.ros.failure:
+                raise self.ros.failure
         finally:
-            with self._wake:
-                self._stopping = True
-                self._wake.notify()
-            worker.join()
+            self._clean_up()
             executor.shutdown()
             self.ros.destroy_node()
 
-    def _work(self) -> None:
-        while True:
-            with self._wake:
-                self._wake.wait_for(lambda: self._waiting or self._stopping)
-                if self._stopping:
-                    return
-                header, job = self._waiting.popleft()
-            try:
-                self.process(header, job)
-            except Exception as error:  # no frame may end the node, or pass without a verdict
-                self.log.error(traceback.format_exc(), throttle_duration_sec=5)
-                self.send_verdict(header, Verdict(error=InputError(f"internal error: {error!r}")), {})
+    def _configure(self) -> None:
+        task = self._task(self._parameters, lambda text: self._log.info(text))
+        self._pipeline = Pipeline(self.ros, self._parameters, task)
+        for name in self._parameters.unknown():
+            hints = [f". Did you mean {like}?" for like in difflib.get_close_matches(name, self._parameters.known(), 1)]
+            self._log.warning(f"there is no parameter {name}; it is ignored{''.join(hints)}")
+        if task.perception.card.calibration is None:
+            self._log.warning("the model is not calibrated, so every frame is flagged; run `calibrate` on it")
+
+    def _activate(self) -> None:
+        assert self._pipeline is not None
+        self._pipeline.start()
+        topics = " and ".join(inlet.topic for inlet in self._pipeline.images)
+        self._log.info(f"ready on {self._pipeline.task.device}, for {topics}")
+
+    def _deactivate(self) -> None:
+        assert self._pipeline is not None
+        self._pipeline.stop()
+
+    def _clean_up(self) -> None:
+        pipeline, self._pipeline = self._pipeline, None
+        if pipeline:
+            pipeline.close()
 
     def _follow_publishers(self) -> None:
-        for inlet in self._inlets:
+        for inlet in [*self._pipeline.infos.inlets, *self._pipeline.images] if self._pipeline else []:
             inlet.follow_publishers()
 
     def _report_health(self) -> None:
-        level, text = verdicts.OK if self._latest.trusted else verdicts.WARN, self._latest.message
-        if time.monotonic() - self._last_verdict > _SILENCE_SECONDS:
-            level, text = verdicts.STALE if self._frames else verdicts.WARN, self.explain_silence()
-            self.log.warning(text, throttle_duration_sec=10)
-        elif not self._frames:
-            level, text = verdicts.WARN, "waiting for the first frame"
-        values = {
-            "frames": self._frames,
-            "flagged": self._flagged,
-            "dropped": self._dropped,
-            "device": self.device,
-            **self.health(),
-        }
-        values["lost"] = lost = sum(inlet.lost for inlet in self._images)
-        if lost or self._dropped:
-            self.log.warning(
-                f"{lost} images were lost and {self._dropped} frames dropped. Unless the camera is faster than this "
-                "node, Fast DDS is delivering them in bursts; run this in the publisher's shell first: "
-                f"export {PROFILE_VARIABLE}={shlex.quote(str(config_file('fastdds.xml')))}",
+        name, state, pipeline = self.ros.get_fully_qualified_name(), self.ros.state, self._pipeline
+        level, text = (
+            WARN,
+            f"{state}; move it on with `ros2 lifecycle set {name} {'activate' if pipeline else 'configure'}`",
+        )
+        values: dict[str, object] = {"task": self._task.NAME, "state": state}
+        if pipeline:
+            values |= self._values(pipeline)
+        if pipeline and state == "active":
+            level, text = pipeline.health.status(self._parameters["error_after"])
+            if pipeline.health.is_silent:
+                level, text = STALE if pipeline.health.frames else WARN, pipeline.explain_silence()
+                self._log.warning(text, throttle_duration_sec=10)
+        if values.get("lost") or values.get("dropped"):
+            self._log.warning(
+                f"{values['lost']} images were lost and {values['dropped']} frames dropped. Unless the camera is "
+                "faster than this node, Fast DDS is delivering them in bursts; run this in the publisher's shell "
+                f"first: export {PROFILE_VARIABLE}={shlex.quote(str(config_file('fastdds.xml')))}",
                 once=True,
             )
-        header = make_header(self.ros.get_clock().now().nanoseconds, "")
-        self._health.send(verdicts.status_message(header, self.ros.get_fully_qualified_name(), level, text, values))
+        self._health.send(
+            status_message(make_header(self.ros.get_clock().now().nanoseconds, ""), name, level, text, values)
+        )
+
+    def _values(self, pipeline: Pipeline) -> dict[str, object]:
+        task, card = pipeline.task, pipeline.task.perception.card
+        return {
+            **pipeline.health.values(),
+            "lost": sum(inlet.lost for inlet in pipeline.images),
+            **task.health(),
+            "device": task.device,
+            "model": self._parameters["model"] or "shipped",
+            "method": card.method,
+            "images": " ".join(map(self.ros.resolve_topic_name, task.IMAGES)),
+            "camera_infos": " ".join(inlet.topic for inlet in pipeline.infos.inlets),
+            "rectify": task.decode.rectify,
+            **({"recorded_bags": pipeline.recorder.bags} if pipeline.recorder else {}),
+        }
 
 
-def run_node(make: Callable[[], PerceptionNode[Job]]) -> None:
+def run_node(task: type[Task[Any, Any]]) -> None:
     """Run until SIGINT or SIGTERM. A node that cannot start says why, and exits with 1."""
     stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in SIGNALS:
         signal.signal(number, lambda *_: stop.set())
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        node = make()
-    except (
-        InputError,
-        ParameterException,
-        RuntimeError,
-    ) as error:  # rclpy's complaints about arguments are RuntimeErrors
+        PerceptionNode(task).spin(stop)
+    except (InputError, ParameterException, RuntimeError) as error:  # the last is rclpy's, about its arguments
         sys.exit(f"error: {' '.join(str(error).split())}")
-    node.spin(stop)
     rclpy.shutdown()

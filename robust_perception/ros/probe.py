@@ -30,8 +30,8 @@ _PATIENCE_SECONDS = 60.0
 
 class Probe:
     def __init__(self, node: Node, process: "subprocess.Popen[bytes]", outputs: Mapping[str, str]) -> None:
-        self._node, self._process, self._topics = node, process, list(outputs)
-        self._player = Player(node, _PATIENCE_SECONDS)
+        self._node, self.process, self._topics = node, process, list(outputs)
+        self.player = Player(node, _PATIENCE_SECONDS)
         self._latest: dict[str, Message] = {}
         for topic, kind in outputs.items():
             Inlet(node, topic, kind, partial(self._latest.__setitem__, topic))
@@ -40,12 +40,12 @@ class Probe:
         """Publish a stamped frame, and return the node's answer on each output topic."""
         assert frame.stamp_ns is not None
         self._latest.clear()
-        self._player.send(frame_messages(frame, frame.stamp_ns))
+        self.player.send(frame_messages(frame, frame.stamp_ns))
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while missing := [
             t for t in self._topics if t not in self._latest or stamp_of(self._latest[t]) != frame.stamp_ns
         ]:
-            if self._process.poll() is not None or time.monotonic() > deadline:
+            if self.process.poll() is not None or time.monotonic() > deadline:
                 raise InputError(f"the node gave nothing on {missing[0]} for frame {frame.name}")
             rclpy.spin_once(self._node, timeout_sec=0.1)
         return [self._latest[topic] for topic in self._topics]

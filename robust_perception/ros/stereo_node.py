@@ -1,81 +1,70 @@
-"""The stereo node: topics around `StereoPerception`."""
+"""The stereo node's task: pairs of images in, detections out."""
 
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from typing import ClassVar
 
 import numpy as np
 
-from ..errors import InputError
+from ..arrays import Image
 from ..frames import BadFrame, StereoFrame
 from ..messages import frames
-from ..messages.cameras import rig_from_infos
-from ..messages.detections import detections_message, object_markers
-from ..messages.images import image_message
-from ..messages.types import DETECTIONS, IMAGE, MARKERS, Message, stamp_of
+from ..messages.results import Unbuilt, stereo_messages
+from ..messages.types import Message, stamp_of
+from ..models.session import DEVICES
 from ..report.stereo_picture import draw_stereo
-from ..sources.calibration import read_rig
+from ..sources.decoders import PairDecoder
 from ..sources.pairing import MAX_GAP_MS, Pairer
 from ..stereo.perception import StereoPerception
+from ..stereo.result import StereoResult
 from ..stereo.rig import StereoRig
-from .node import PerceptionNode
-from .topics import CameraInfos, Inlet
-
-Pair = tuple[Message, Message]
+from .parameters import Parameters, Setting
+from .task import Task
 
 
-class StereoNode(PerceptionNode[Pair]):
-    def __init__(self) -> None:
-        super().__init__("stereo", queue_size=2)
-        gap = self.parameter("max_gap_ms", MAX_GAP_MS, "Largest gap between the stamps of a pair", (0, 1000))
-        self._file_rig = read_rig(Path(self.calibration)) if self.calibration else None
-        self._perception = StereoPerception(self.model, device=self.device, threads=self.threads)
-        self._warm_up()
-        self._pairer: Pairer[Message] = Pairer(gap)
-        self._range: float | None = None
+class StereoTask(Task[StereoFrame, StereoResult]):
+    NAME, IMAGES, INFOS = "stereo", (frames.LEFT_IMAGE, frames.RIGHT_IMAGE), (frames.LEFT_INFO, frames.RIGHT_INFO)
+    SETTINGS: ClassVar = {
+        "device": Setting("auto", "Where the model runs", choices=DEVICES),
+        "queue_size": Setting(2, "Frames that may wait", (1, 1000)),
+        "max_gap_ms": Setting(MAX_GAP_MS, "Largest gap between the stamps of a pair", (0, 1000), live=True),
+    }
+    perception: StereoPerception
 
-        self._send_detections = self.result_outlet("detections", DETECTIONS)
-        self._send_markers = self.result_outlet("markers", MARKERS)
-        self._infos = CameraInfos(self.ros, [] if self._file_rig else [frames.LEFT_INFO, frames.RIGHT_INFO])
-        topics = frames.LEFT_IMAGE, frames.RIGHT_IMAGE
-        images = [Inlet(self.ros, topic, IMAGE, partial(self._on_image, side)) for side, topic in enumerate(topics)]
-        self.start(self._infos.inlets, images, self._perception.card, self._perception.device)
-
-    def process(self, header: Message, job: Pair) -> None:
-        frame: StereoFrame | BadFrame
-        try:
-            frame = frames.frame_from_messages("", *job, self._file_rig or rig_from_infos(*self._infos.latest()))
-        except InputError as error:
-            frame = BadFrame("", stamp_of(job[0]), error)
-        result = self._perception.process(frame)
-        trusted = result.verdict.trusted
-        if result.processed:
-            self._send_detections(lambda: detections_message(header, result.objects), trusted)
-            self._send_markers(lambda: object_markers(header, result.objects), trusted)
-        doubted = ",".join(str(index) for index, item in enumerate(result.objects) if not item.trusted)
-        self.send_verdict(header, result.verdict, {"latency_ms": result.latency_ms, "untrusted_objects": doubted})
-        if isinstance(frame, StereoFrame) and result.processed:
-            usable = round(self._perception.usable_range(frame.rig, frame.left.shape[1]), 1)
-            if usable != self._range:
-                self._range = usable
-                self.log.info(f"baseline {frame.rig.baseline:.3f} m: objects beyond {usable} m are untrusted")
-            if self.debug.has_listeners:
-                self.debug.send(image_message(header, draw_stereo(frame, result)))
-
-    def explain_silence(self) -> str:
-        return super().explain_silence() or self._pairer.describe("the parameter max_gap_ms")
-
-    def health(self) -> dict[str, object]:
-        return {"unpaired": self._pairer.unpaired, "usable_range_m": self._range or ""}
-
-    def _on_image(self, side: int, message: Message) -> None:
-        restarts = self._pairer.restarts
-        if pair := self._pairer.add(side, stamp_of(message), message):
-            self.submit(pair[0].header, pair)
-        if self._pairer.restarts > restarts:
-            self.log.info("the stamps went back in time, as when a bag loops; pairing starts afresh")
-
-    def _warm_up(self) -> None:
-        """The first run allocates memory, and would hold up the frames behind it."""
+    def __init__(self, parameters: Parameters, say: Callable[[str], object]) -> None:
+        super().__init__(parameters, say)
+        self.decode = PairDecoder(self.calibration, parameters["rectify"])
+        self.perception = StereoPerception(
+            parameters["model"] or None, device=parameters["device"], threads=parameters["threads"] or None
+        )
+        self.device, self._range = self.perception.device, 0.0
+        self._pairer: Pairer[Message] = Pairer()
+        # The first run allocates memory, and would hold up the frames behind it.
         left, right = ([[720, 0, 620, tx], [0, 720, 180, 0], [0, 0, 1, 0]] for tx in (0, -380))
         image = np.zeros((375, 1242, 3), np.uint8)
-        self._perception(image, image, StereoRig.from_projections(left, right))
+        self.perception(image, image, StereoRig.from_projections(left, right))
+
+    def group(self, view: int, message: Message) -> Sequence[Message] | None:
+        self._pairer.max_gap_ms = self.parameters["max_gap_ms"]
+        return self._pairer.add(view, stamp_of(message), message)
+
+    def process(self, header: Message, frame: StereoFrame | BadFrame) -> tuple[StereoResult, Unbuilt]:
+        result = self.perception.process(frame)
+        if isinstance(frame, StereoFrame) and result.processed:
+            usable = round(self.perception.usable_range(frame.rig, frame.left.shape[1]), 1)
+            if usable != self._range:
+                self._range = usable
+                self.say(f"baseline {frame.rig.baseline:.3f} m: objects beyond {usable} m are untrusted")
+        return result, stereo_messages(header, result)
+
+    def draw(self, frame: StereoFrame, result: StereoResult) -> Image:
+        return draw_stereo(frame, result)
+
+    def explain_silence(self) -> str:
+        return self._pairer.describe("the parameter max_gap_ms")
+
+    def health(self) -> dict[str, object]:
+        return {
+            "unpaired": self._pairer.unpaired,
+            "max_gap_ms": self.parameters["max_gap_ms"],
+            "usable_range_m": self._range or "",
+        }

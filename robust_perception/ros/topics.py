@@ -15,8 +15,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from ..errors import CalibrationError, InputError
 from ..messages.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, Message, deserialise, serialise
+from ..sources.topic_names import without_copies
 
-_DEPTH = 10
+_DEPTH, _MAX_LISTED = 10, 12
 _PATIENCE_SECONDS = 2.0
 """After this much silence, try the topic's other form, raw or compressed."""
 _INFO_GRACE_SECONDS = 0.3
@@ -32,6 +33,7 @@ class Outlet:
 
     def __init__(self, node: Node, topic: str, kind: str, *, latched: bool = False, depth: int = _DEPTH) -> None:
         durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
+        self._node = node
         self._publisher: Publisher | None = None
         try:
             self._publisher = node.create_publisher(
@@ -48,6 +50,10 @@ class Outlet:
     def send(self, message: Message) -> None:
         if self._publisher is not None:
             self._publisher.publish(serialise(message))
+
+    def close(self) -> None:
+        if self._publisher is not None:
+            self._node.destroy_publisher(self._publisher)
 
     def flush(self, seconds: float) -> None:
         """Wait until reliable subscribers have everything."""
@@ -68,6 +74,13 @@ class Inlet:
         self.heard = -math.inf
         """When the last message came, on the monotonic clock."""
         self._subscribe(self.topic, kind, True, False)
+
+    @property
+    def reliability(self) -> str:
+        return "reliable" if self._setting[2] else "best-effort"
+
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
 
     def follow_publishers(self) -> None:
         """Call this often: a mismatch of QoS is otherwise silent."""
@@ -90,7 +103,7 @@ class Inlet:
     def _subscribe(self, topic: str, kind: str, reliable: bool, latched: bool) -> None:
         self._setting, self._since = (topic, kind, reliable, latched), time.monotonic()
         if self._subscription is not None:
-            self._node.destroy_subscription(self._subscription)
+            self.close()
         qos = QoSProfile(
             depth=_DEPTH,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
@@ -114,13 +127,31 @@ class Inlet:
             self._receive(message)
 
 
+def image_topics(node: Node, kinds: Sequence[str] = (IMAGE, COMPRESSED_IMAGE)) -> list[str]:
+    """Those that something publishes, less compressed copies and our own debug images."""
+    names = [name for name, types in node.get_topic_names_and_types() if set(types) & set(kinds)]
+    return without_copies(sorted(n for n in names if node.count_publishers(n) and not n.endswith("/debug_image")))
+
+
+def explain_absence(node: Node, topic: str, kind: str = IMAGE) -> str:
+    """Why nothing may be coming on a topic."""
+    kinds = (IMAGE, COMPRESSED_IMAGE) if kind == IMAGE else (kind,)
+    offers = [offer for name in (topic, f"{topic}/compressed") for offer in node.get_publishers_info_by_topic(name)]
+    if any(offer.topic_type in kinds for offer in offers):
+        return f"{topic} has a publisher, but nothing comes from it"
+    if offers:
+        return f"{topic} carries {offers[0].topic_type}, not {kind}"
+    others = ", ".join(image_topics(node, kinds)[:_MAX_LISTED])
+    return f"nothing publishes {topic}" + (f"; there is {others}" if others else "")
+
+
 class CameraInfos:
     """The latest CameraInfo on each topic, however old: many drivers send it only once."""
 
     def __init__(self, node: Node, topics: Sequence[str]) -> None:
-        self._infos: list[Message | None] = [None] * len(topics)
+        self.heard: list[Message | None] = [None] * len(topics)
         self.inlets = [
-            Inlet(node, topic, CAMERA_INFO, partial(self._infos.__setitem__, index))
+            Inlet(node, topic, CAMERA_INFO, partial(self.heard.__setitem__, index))
             for index, topic in enumerate(topics)
         ]
         self._grace = _INFO_GRACE_SECONDS
@@ -128,9 +159,9 @@ class CameraInfos:
     def latest(self) -> list[Message]:
         """The first call waits a moment, since the first images may overtake their CameraInfo."""
         deadline, self._grace = time.monotonic() + self._grace, 0
-        while silent := [inlet.topic for inlet, info in zip(self.inlets, self._infos, strict=True) if info is None]:
+        while silent := [inlet.topic for inlet, info in zip(self.inlets, self.heard, strict=True) if info is None]:
             if time.monotonic() >= deadline:
                 topics = " and ".join(silent)
                 raise CalibrationError(f"no CameraInfo on {topics}; publish it, or set the parameter calibration")
             time.sleep(0.005)
-        return list(self._infos)
+        return list(self.heard)

@@ -73,4 +73,4 @@ def _boxes(items: Sequence[KittiObject | Detection]) -> Floats:
 
 def _match(box: Sequence[float], cars: Sequence[Detection]) -> Detection | None:
     overlap = iou_2d(np.array(box), _boxes(cars))
-    return cars[overlap.argmax()] if overlap.max(initial=0) >= SAME_IOU else None
+    return cars[int(overlap.argmax())] if overlap.max(initial=0) >= SAME_IOU else None

@@ -1,6 +1,7 @@
 """Writing a rosbag2 in MCAP."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from pathlib import Path
 
 from rosbags.interfaces import (
@@ -14,6 +15,7 @@ from rosbags.interfaces import (
 )
 from rosbags.rosbag2 import StoragePlugin, Writer
 
+from ..interrupts import uninterrupted
 from ..messages.frames import STATIC_TRANSFORMS
 from ..messages.types import STORE, Message
 
@@ -31,31 +33,41 @@ _LATCHED = Qos(
 )
 
 
+class BagWriter:
+    """The bag comes into being with its first frame."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.frames = path, 0
+        self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
+        self._connections: dict[str, Connection] = {}
+
+    def add(self, time_ns: int, messages: Mapping[str, Message]) -> None:
+        """One frame's messages, by topic."""
+        if not self.frames:
+            self._writer.open()
+        self.frames += 1
+        for topic, message in messages.items():
+            latched, kind = topic == STATIC_TRANSFORMS, message.__msgtype__
+            if topic not in self._connections:
+                self._connections[topic] = self._writer.add_connection(
+                    "/" + topic.lstrip("/"), kind, typestore=STORE, offered_qos_profiles=[_LATCHED] * latched
+                )
+            elif latched:
+                continue
+            self._writer.write(self._connections[topic], time_ns, STORE.serialize_cdr(message, kind))
+
+    def close(self) -> None:
+        if self.frames:
+            self._writer.close()
+
+
 def write_bag(path: Path, frames: Iterable[tuple[int, dict[str, Message]]]) -> int:
-    """Write each frame's messages, by topic, at its stamp. Returns the number of frames.
+    """Write each frame's messages at its stamp, and return the number of frames.
 
     The bag is closed properly even if the frames end in an error.
     """
-    connections: dict[str, Connection] = {}
-    writer, count = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP), 0
-    try:
-        for stamp_ns, messages in frames:
-            if not count:
-                writer.open()
-            count += 1
-            for topic, message in messages.items():
-                latched, kind = topic == STATIC_TRANSFORMS, message.__msgtype__
-                if topic not in connections:
-                    connections[topic] = writer.add_connection(
-                        "/" + topic.lstrip("/"),
-                        kind,
-                        typestore=STORE,
-                        offered_qos_profiles=[_LATCHED] * latched,
-                    )
-                elif latched:
-                    continue
-                writer.write(connections[topic], stamp_ns, STORE.serialize_cdr(message, kind))
-    finally:
-        if count:
-            writer.close()
-    return count
+    with closing(BagWriter(path)) as bag:
+        for frame in frames:
+            with uninterrupted():
+                bag.add(*frame)
+    return bag.frames

@@ -1,11 +1,11 @@
 """Writing frames, losslessly, as a folder that is again a source."""
 
-import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..frames import LaneFrame, StereoFrame
 from ..images import write_image
+from ..interrupts import uninterrupted
 from .calibration import write_rig
 from .kitti import KittiFolder
 from .kitti_labels import KittiObject, write_objects
@@ -36,20 +36,20 @@ def write_folder(root: Path, frames: Iterable[StereoFrame | LaneFrame], labels: 
     """With `times.txt` for the frames of a recording. Returns the number of frames."""
     count = 0
     for frame in frames:
-        if isinstance(frame, StereoFrame):
-            write_kitti_frame(root, frame)
-        else:
-            write_lane_frame(root, frame, labels.get(frame.name))
+        with uninterrupted():
+            if isinstance(frame, StereoFrame):
+                write_kitti_frame(root, frame)
+            else:
+                write_lane_frame(root, frame, labels.get(frame.name))
+            if frame.stamp_ns is not None:
+                with (root / "times.txt").open("a", encoding="utf-8") as times:
+                    print("{}.{:09d}".format(*divmod(frame.stamp_ns, 10**9)), file=times)
         count += 1
-        if frame.stamp_ns is not None:
-            with (root / "times.txt").open("a", encoding="utf-8") as times:
-                print("{}.{:09d}".format(*divmod(frame.stamp_ns, 10**9)), file=times)
     return count
 
 
 def copy_kitti_labels(source: object, root: Path) -> None:
     """For the frames that were written, if the source is a KITTI folder."""
-    for entry in source.entries if isinstance(source, KittiFolder) else ():
-        if entry.label and (root / "image_2" / f"{entry.name}.png").exists():
-            (root / "label_2").mkdir(exist_ok=True)
-            shutil.copyfile(entry.label, root / "label_2" / entry.label.name)
+    for name, objects in source.labels().items() if isinstance(source, KittiFolder) else ():
+        if (root / "image_2" / f"{name}.png").exists():
+            write_objects(root / "label_2" / f"{name}.txt", objects)

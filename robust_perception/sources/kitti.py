@@ -1,16 +1,17 @@
-"""KITTI's folder layouts: object, raw, tracking, odometry and scene flow."""
+"""Folders of pairs: KITTI's layouts (object, raw, tracking, odometry, scene flow), and plain `left` and `right`."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import CalibrationError, ImageError, InputError
 from ..frames import BadFrame, StereoFrame
 from ..images import list_images, read_image
 from ..stereo.rig import StereoRig
-from .calibration import read_rig
-from .kitti_labels import KittiObject, read_objects
+from .calibration import read_rectifiers, read_rig
+from .kitti_labels import KittiObject, read_objects, read_tracks
 from .stamps import read_stamps
 from .text import read_lines
 
@@ -20,6 +21,7 @@ _VIEWS = (
     ("image_02", "image_03", (2, 3)),
     ("image_0", "image_1", (0, 1)),
     ("image_00", "image_01", (0, 1)),
+    *((case("left"), case("right"), (2, 3)) for case in (str.lower, str.title, str.upper)),
 )
 _TRACKING_PERIOD_NS = 100_000_000
 _MAX_GAP_NS = 50_000_000
@@ -40,21 +42,28 @@ class KittiEntry:
     """Between the two cameras' stamps."""
 
 
+class Layout(NamedTuple):
+    root: Path
+    left: Path
+    right: Path
+    cameras: tuple[int, int]
+    """KITTI's numbers for them."""
+
+
 class KittiFolder:
     """A stereo `Source` over any of KITTI's layouts."""
 
-    def __init__(self, path: Path, split: str | None = None, calibration: Path | None = None) -> None:
-        found = find_layout(path)
-        if found is None:
+    def __init__(
+        self, path: Path, split: str | None = None, calibration: Path | None = None, rectify: bool = False
+    ) -> None:
+        layout = find_layout(path)
+        if layout is None:
             raise InputError(f"{path}: no KITTI folder; expected image_2 or image_02 in it")
-        self.root, left, right, self._cameras = found
-        self._read_rig = lru_cache(maxsize=1)(read_rig)
+        self.root, self._left, self._cameras, self._rectify = layout.root, layout.left, layout.cameras, rectify
+        self._read_rig, self._read_rectifiers = lru_cache(maxsize=1)(read_rig), lru_cache(maxsize=1)(read_rectifiers)
         if calibration is not None:
             self._read_rig(calibration, self._cameras)
-        entries = _entries(self.root, left, right, calibration)
-        self.entries = _in_split(entries, self.root, split) if split else entries
-        if not self.entries:
-            raise InputError(f"{left}: no images" + (f" in split {split}" if split else ""))
+        self.entries = list_entries(layout, split, calibration)
         if all(entry.calibration is None for entry in self.entries):
             raise CalibrationError(f"{self.root}: no calibration file found; give one with --calibration")
 
@@ -75,7 +84,12 @@ class KittiFolder:
         return read_drives(self.root)
 
     def labels(self) -> dict[str, list[KittiObject]]:
-        """By frame name, for the frames that have a label file."""
+        """By frame name, for the frames that have labels."""
+        if self._left.parent != self.root and (
+            tracks := _first_file(self.root / "label_02" / f"{self._left.name}.txt")
+        ):
+            frames = read_tracks(tracks)
+            return {e.name: frames.get(int(e.name), []) for e in self.entries if e.name.isdecimal()}
         return {entry.name: read_objects(entry.label) for entry in self.entries if entry.label}
 
     def rig(self, entry: KittiEntry) -> StereoRig:
@@ -90,25 +104,34 @@ class KittiFolder:
             if entry.gap_ns > _MAX_GAP_NS:
                 raise ImageError(f"the two views are stamped {entry.gap_ns / 1e6:.0f} ms apart")
             left, right = read_image(entry.left), read_image(entry.right)
+            if self._rectify and entry.calibration:
+                rectifiers = self._read_rectifiers(entry.calibration, self._cameras)
+                left, right = rectifiers[0](left), rectifiers[1](right)
             return StereoFrame(entry.name, entry.stamp_ns, left, right, self.rig(entry))
         except InputError as error:
             return BadFrame(entry.name, entry.stamp_ns, error)
 
 
-def find_layout(path: Path) -> tuple[Path, Path, Path, tuple[int, int]] | None:
-    """The folder that holds the views, the left and right folders, and the camera numbers."""
+def find_layout(path: Path) -> Layout | None:
     path = path.resolve()
     for left, right, cameras in _VIEWS:
-        if path.parent.name == left:  # one tracking sequence
-            return path.parent.parent, path, path.parent.parent / right / path.name, cameras
+        if path.parent.name == left and left.startswith("image"):  # one tracking sequence
+            return Layout(path.parent.parent, path, path.parent.parent / right / path.name, cameras)
         for root in (path, path / "training"):
             if (root / left).is_dir():
-                return root, _image_folder(root / left), _image_folder(root / right), cameras
+                return Layout(root, _image_folder(root / left), _image_folder(root / right), cameras)
     children = _folders(path)
     for level in (children, *map(_folders, children[:1] if len(children) == 1 else [])):  # raw/DATE/DRIVE
         if inside := [child for child in level if any((child / view[0]).is_dir() for view in _VIEWS)]:
             return find_layout(_only(inside, path))
     return None
+
+
+def list_entries(layout: Layout, split: str | None, calibration: Path | None) -> list[KittiEntry]:
+    entries = _entries(*layout[:3], calibration)
+    if not (entries := _in_split(entries, layout.root, split) if split else entries):
+        raise InputError(f"{layout.left}: no images" + (f" in split {split}" if split else ""))
+    return entries
 
 
 def read_drives(root: Path) -> dict[str, str]:
@@ -150,6 +173,7 @@ def _entries(root: Path, left: Path, right: Path, calibration: Path | None) -> l
         root / "calib.txt",
         root / "calib_cam_to_cam.txt",
         root.parent / "calib_cam_to_cam.txt",
+        root / "left.yaml",
     )
     entries = []
     for name in sorted({**lefts, **rights}, key=lambda name: name.zfill(32) if name.isdigit() else name):

@@ -1,9 +1,11 @@
 """KITTI's label and result files."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from ..stereo.boxes import Box2D, Box3D, as_vector
 from ..stereo.result import Detection
 from ..stereo.rig import StereoRig
 from .text import read_lines
+
+T = TypeVar("T")
 
 LABEL_COLUMNS = 15
 
@@ -41,13 +45,24 @@ class KittiObject:
 
 def read_objects(path: Path, *, scored: bool = False) -> list[KittiObject]:
     """Read a label file or, with `scored`, a result file, whose lines end in a score."""
-    objects = []
+    return list(_parsed(path, lambda fields: _parse(fields, scored)))
+
+
+def read_tracks(path: Path) -> dict[int, list[KittiObject]]:
+    """Read a tracking sequence's labels, by frame number. Its three levels of truncation become shares."""
+    frames = defaultdict(list)
+    for number, item in _parsed(path, lambda fields: (int(fields[0]), _parse(fields[2:], scored=False))):
+        frames[number].append(replace(item, truncation=0.4 * max(item.truncation, 0)))
+    return frames
+
+
+def _parsed(path: Path, parse: Callable[[list[str]], T]) -> Iterator[T]:
     for number, line in read_lines(path):
         try:
-            objects.append(_parse(line.replace(",", " ").split(), scored))
+            if fields := line.replace(",", " ").split():
+                yield parse(fields)
         except ValueError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
-    return objects
 
 
 def write_objects(path: Path, objects: Iterable[KittiObject]) -> None:

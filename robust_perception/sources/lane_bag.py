@@ -4,32 +4,32 @@ from collections.abc import Iterator
 
 from ..errors import CalibrationError, InputError
 from ..frames import BadFrame, LaneFrame
-from ..lane.ground import LaneCamera, Mount
-from ..messages.cameras import lane_camera_from_info
-from ..messages.frames import lane_frame_from_message
-from ..messages.types import stamp_of
+from ..messages.cameras import projection_from_info
 from .bag import Bag
+from .decoders import LaneDecoder
 
 
 class LaneBag:
     """A lane `Source`. A frame's name is its index."""
 
-    def __init__(self, bag: Bag, topic: str | None, camera: LaneCamera | None, mount: Mount | None) -> None:
+    def __init__(self, bag: Bag, decode: LaneDecoder, topic: str | None) -> None:
         if topic is None and len(bag.cameras) != 1:
             choices = ", ".join(bag.images) or "none, as the bag has no images"
             raise InputError(f"{bag.path}: cannot tell which topic to read; choose --topic from: {choices}")
-        self._bag, self._topic, self._camera = bag, bag.image_topic(topic or bag.cameras[0]), camera
-        if mount and not camera:
-            if (info := bag.info_topic(self._topic)) is None:
-                raise CalibrationError(f"{bag.path} has no CameraInfo beside {self._topic}; give --calibration")
-            self._camera = lane_camera_from_info(next(bag.messages([info]))[1], mount)
+        self._bag, self._decode, self._topic = bag, decode, bag.image_topic(topic or bag.cameras[0])
+        self._first_infos = bag.first_infos([self._topic]) if decode.needs_infos else {}
+        for info in self._first_infos.values():
+            if not projection_from_info(info)[0][0, 0] > 0:
+                raise CalibrationError(f"{bag.path}: its CameraInfo has no focal length; give --calibration")
 
     def __len__(self) -> int:
         return self._bag.counts[self._topic]
 
     def __iter__(self) -> Iterator[LaneFrame | BadFrame]:
-        for index, (_, message) in enumerate(self._bag.messages([self._topic])):
-            try:
-                yield lane_frame_from_message(f"{index:06d}", message, self._camera)
-            except InputError as error:
-                yield BadFrame(f"{index:06d}", stamp_of(message), error)
+        infos, index = dict(self._first_infos), 0
+        for topic, message in self._bag.messages([self._topic, *infos]):
+            if topic in infos:
+                infos[topic] = message
+            else:
+                yield self._decode(f"{index:06d}", [message], lambda: list(infos.values()))
+                index += 1

@@ -1,102 +1,139 @@
 """Recognising a SOURCE by its content."""
 
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import CalibrationError, InputError
 from ..frames import LaneFrame, StereoFrame
-from ..lane.ground import NOMINAL_HEIGHT, Mount
+from ..lane.ground import NOMINAL_HEIGHT, LaneCamera, Mount
 from . import video
 from .base import Source
-from .calibration import read_lane_camera, read_rig
-from .kitti import KittiFolder, find_layout
+from .calibration import read_lane_camera, read_rectifier, read_rectifiers, read_rig
+from .derived import rectified, side_by_side
+from .kitti import KittiFolder, find_layout, list_entries
 from .pairing import MAX_GAP_MS
-from .tusimple import LaneFolder, lane_entries
+from .tusimple import LaneEntry, LaneFolder, lane_entries
 
 if TYPE_CHECKING:
     from .bag import Bag
 
-_BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+_ROS1_SUFFIXES, _ROS2_SUFFIXES = (".bag", ".active"), (".mcap", ".db3")
 
 
-def open_stereo(
-    path: Path,
-    split: str | None = None,
-    calibration: Path | None = None,
-    left_topic: str | None = None,
-    right_topic: str | None = None,
-    max_gap_ms: float | None = None,
-    bag: "Bag | None" = None,
-) -> Source[StereoFrame]:
-    if bag := bag or _open_bag(path, split):
+@dataclass(frozen=True)
+class Choices:
+    """The options that say how to read a source."""
+
+    split: str | None = None
+    calibration: Path | None = None
+    left_topic: str | None = None
+    right_topic: str | None = None
+    max_gap_ms: float | None = None
+    rectify: bool = False
+    topic: str | None = None
+    mount: Mount | None = None
+    """With one, single frames have a camera: from `calibration`, or from a bag's CameraInfo."""
+
+
+_UNAIDED = Choices()
+
+
+def open_stereo(path: Path, choices: Choices = _UNAIDED) -> Source[StereoFrame]:
+    return _stereo(path, _open_bag(path, choices), choices)
+
+
+def open_lane(path: Path, choices: Choices = _UNAIDED) -> Source[LaneFrame]:
+    return _lane(path, _open_bag(path, choices), choices)
+
+
+def open_either(path: Path, choices: Choices) -> Source[StereoFrame | LaneFrame]:
+    """Pairs where the source holds them, and single frames otherwise."""
+    bag = _open_bag(path, choices)  # once only: opening a bag that is cut short reads all of it
+    paired = len(bag.cameras) > 1 and not choices.topic if bag else path.is_dir() and find_layout(path)
+    if paired or choices.left_topic or choices.right_topic:
+        return _stereo(path, bag, choices)
+    if choices.calibration and not bag:
+        with suppress(InputError):
+            pairs = _stereo(path, None, choices)
+            if isinstance(first := next(iter(pairs), None), StereoFrame) and first.rig.size:
+                return pairs
+    # Only the calibration is passed on; the lane node takes the height as a parameter.
+    if bag or choices.calibration:
+        try:
+            return _lane(path, bag, replace(choices, mount=Mount(NOMINAL_HEIGHT)))
+        except CalibrationError:  # a single camera does without a usable CameraInfo
+            if choices.calibration:
+                raise
+    return _lane(path, bag, choices)
+
+
+def _stereo(path: Path, bag: "Bag | None", choices: Choices) -> Source[StereoFrame]:
+    calibration, gap_ms = choices.calibration, MAX_GAP_MS if choices.max_gap_ms is None else choices.max_gap_ms
+    if bag:
+        from .decoders import PairDecoder
         from .stereo_bag import StereoBag
 
-        rig = read_rig(calibration) if calibration else None
-        return StereoBag(bag, rig, left_topic, right_topic, MAX_GAP_MS if max_gap_ms is None else max_gap_ms)
+        return StereoBag(
+            bag, PairDecoder(calibration, choices.rectify), choices.left_topic, choices.right_topic, gap_ms
+        )
     if path.is_dir() and find_layout(path):
-        return KittiFolder(path, split, calibration)
-    raise InputError(f"{path}: neither a bag nor a KITTI folder (one with image_2 or image_02 in it)")
+        return KittiFolder(path, choices.split, calibration, choices.rectify)
+    if (singles := _single_frames(path, choices.split, None)) is None:
+        raise InputError(f"{path}: neither a bag, a KITTI folder, a folder with left/ and right/, nor a video")
+    if calibration is None:
+        raise CalibrationError(f"{path} holds single frames; if each is two views side by side, give --calibration")
+    return side_by_side(singles, read_rig(calibration), read_rectifiers(calibration) if choices.rectify else [])
 
 
-def open_lane(
-    path: Path,
-    split: str | None = None,
-    calibration: Path | None = None,
-    topic: str | None = None,
-    mount: Mount | None = None,
-    bag: "Bag | None" = None,
-) -> Source[LaneFrame]:
-    """With a `mount`, the frames have a camera: from `calibration`, or from a bag's CameraInfo."""
-    if calibration and not mount:
+def _lane(path: Path, bag: "Bag | None", choices: Choices) -> Source[LaneFrame]:
+    calibration, mount = choices.calibration, choices.mount
+    if calibration and not (mount or choices.rectify):
         raise CalibrationError("metres need the camera's height as well as its calibration; give --height")
-    camera = read_lane_camera(calibration, mount) if calibration and mount else None
-    if bag := bag or _open_bag(path, split):
+    if bag:
+        from .decoders import LaneDecoder
         from .lane_bag import LaneBag
 
-        return LaneBag(bag, topic, camera, mount)
-    if mount and not camera:
-        raise CalibrationError("metres need the camera's calibration as well as its height; give --calibration")
+        return LaneBag(bag, LaneDecoder(calibration, mount, choices.rectify), choices.topic)
+    if (mount or choices.rectify) and not calibration:
+        need = (
+            "metres need the camera's calibration as well as its height" if mount else "--rectify needs a calibration"
+        )
+        raise CalibrationError(f"{need}; give --calibration")
+    frames = _single_frames(
+        path, choices.split, read_lane_camera(calibration, mount) if calibration and mount else None
+    )
+    if frames is None:
+        raise InputError(f"{path}: neither a bag, a TuSimple or KITTI folder, a folder of images nor a video")
+    return rectified(frames, read_rectifier(calibration)) if calibration and choices.rectify else frames
+
+
+def _single_frames(path: Path, split: str | None, camera: LaneCamera | None) -> Source[LaneFrame] | None:
+    """Of a folder of pairs, the left views."""
     if path.suffix.lower() in video.SUFFIXES and path.is_file():
         return video.Video(path, camera)
-    if entries := lane_entries(path, split):
-        return LaneFolder(entries, camera)
-    raise InputError(f"{path}: neither a bag, a TuSimple folder, a folder of images nor a video")
+    if path.is_dir() and (layout := find_layout(path)):
+        pairs = list_entries(layout, split, None)
+        return LaneFolder([LaneEntry(pair.name, pair.left, None, pair.stamp_ns) for pair in pairs], camera)
+    entries = lane_entries(path, split)
+    return LaneFolder(entries, camera) if entries else None
 
 
-def open_either(
-    path: Path,
-    split: str | None,
-    calibration: Path | None,
-    topic: str | None,
-    left_topic: str | None,
-    right_topic: str | None,
-    max_gap_ms: float | None,
-) -> Source[StereoFrame | LaneFrame]:
-    """Pairs where the source holds them, and single frames otherwise."""
-    bag = _open_bag(path, split)  # once only: opening a bag that is cut short reads all of it
-    paired = len(bag.cameras) > 1 and not topic if bag else path.is_dir() and find_layout(path)
-    if paired or left_topic or right_topic:
-        return open_stereo(path, split, calibration, left_topic, right_topic, max_gap_ms, bag)
-    # Only the calibration is passed on; the lane node takes the height as a parameter.
-    if bag or calibration:
-        try:
-            return open_lane(path, split, calibration, topic, Mount(NOMINAL_HEIGHT), bag)
-        except CalibrationError:  # a single camera does without a usable CameraInfo
-            if calibration:
-                raise
-    return open_lane(path, split, None, topic, bag=bag)
-
-
-def _open_bag(path: Path, split: str | None) -> "Bag | None":
+def _open_bag(path: Path, choices: Choices) -> "Bag | None":
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if path.name == "metadata.yaml":
         path = path.parent
-    if path.suffix in _BAG_SUFFIXES if path.is_file() else (path / "metadata.yaml").is_file() and path.suffix != ".bag":
+    if path.is_file():
+        files = [path] if path.suffix in (*_ROS1_SUFFIXES, *_ROS2_SUFFIXES) else []
+    elif (path / "metadata.yaml").is_file() and path.suffix != ".bag":
         files = [path]
-    elif not (files := sorted(file for file in path.glob("[!.]*") if file.suffix in _BAG_SUFFIXES[1:])):
+    else:
+        files = sorted(file for file in path.glob("[!.]*") if file.suffix in _ROS2_SUFFIXES)
+    if not files:
         return None
-    if split:
+    if choices.split:
         raise InputError(f"{path} is a bag, and has no splits")
     # Building the message types takes a third of a second, which folders can do without.
     from .bag import Bag

@@ -11,28 +11,41 @@ _WAITING = 12
 _RESTART_NS = 10**9
 
 
+class Rewinds:
+    """Notices stamps that start again, as when a bag loops or a camera restarts. Swapped neighbours do not."""
+
+    def __init__(self) -> None:
+        self._recent: deque[int] = deque(maxlen=3)
+
+    def __call__(self, stamp_ns: int) -> bool:
+        slack_ns = 0 if len(self._recent) == self._recent.maxlen else _RESTART_NS
+        if rewound := stamp_ns < min(self._recent, default=stamp_ns) - slack_ns:
+            self._recent.clear()
+        self._recent.append(stamp_ns)
+        return rewound
+
+
 class Pairer(Generic[T]):
     def __init__(self, max_gap_ms: float = MAX_GAP_MS) -> None:
         self.max_gap_ms = max_gap_ms
-        self.received, self.pairs, self.restarts = [0, 0], 0, 0
-        self._waiting: tuple[deque[tuple[int, T]], ...] = deque(maxlen=_WAITING), deque(maxlen=_WAITING)
-        self._latest: list[int | None] = [None, None]
+        self.received, self.pairs = [0, 0], 0
+        self._waiting: list[deque[tuple[int, T]]] = [deque(maxlen=_WAITING), deque(maxlen=_WAITING)]
+        self._rewinds = Rewinds(), Rewinds()
         self._smallest_gap_ms = float("inf")
 
     def add(self, side: int, stamp_ns: int, item: T) -> tuple[T, T] | None:
         """Take a left (0) or right (1) message. Returns the pair that it completes, left first."""
         self.received[side] += 1
-        latest, self._latest[side] = self._latest[side], stamp_ns
-        if latest is not None and stamp_ns < latest - _RESTART_NS:
-            self.restarts += side == 0
+        if self._rewinds[side](stamp_ns):
             self._waiting[side].clear()
         others = self._waiting[1 - side]
         if others:
-            index = min(range(len(others)), key=lambda i: abs(others[i][0] - stamp_ns))
+            index = min(reversed(range(len(others))), key=lambda i: abs(others[i][0] - stamp_ns))
             gap_ms = abs(others[index][0] - stamp_ns) / 1e6
             if gap_ms <= self.max_gap_ms:
-                other = others[index][1]
-                del others[index]
+                other_ns, other = others[index]
+                # Where a driver leaves every stamp at 0, an older image would pair with each later one.
+                self._waiting[1 - side] = deque((w for w in others if w[0] != other_ns), _WAITING)
                 self.pairs += 1
                 return (other, item) if side else (item, other)
             self._smallest_gap_ms = min(self._smallest_gap_ms, gap_ms)

@@ -42,6 +42,8 @@ class StereoPerception:
             model = ModelFile(Path(model or SHIPPED_STEREO).expanduser(), StereoCard, device, threads)
         self._model = model
         self.card, self.device = model.card, model.device
+        # A model that was never calibrated has no tolerances, and so trusts nothing.
+        self.tolerances = FIXED_TOLERANCES | self.card.tolerances
         self._freeze = FreezeWatch()
 
     def __call__(self, left: Image, right: Image, rig: StereoRig, stamp_ns: int | None = None) -> StereoResult:
@@ -71,9 +73,7 @@ class StereoPerception:
             "scale_mismatch": scale_mismatch(rows),
             **measure_pair(view, outputs["dense_disparity"]),
         }
-        # A model that was never calibrated has no tolerances, and so trusts nothing.
-        tolerances = FIXED_TOLERANCES | self.card.tolerances
-        checks = {name: Check(value, tolerances.get(name, 0.0)) for name, value in values.items()}
+        checks = {name: Check(value, self.tolerances.get(name, 0.0)) for name, value in values.items()}
         checks["too_many_objects"] = Check(float(outputs["overflow"][0]), self.card.score_threshold)
         if stamp_ns is not None:
             checks |= self._freeze(view.images, stamp_ns)

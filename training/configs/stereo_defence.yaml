@@ -1,12 +1,14 @@
 # The shipped stereo model, stage 2 of 3: the defence, from the plain model.
 method: smoothstereo+pgd
-steps: 9000
-validate_every: 3000
+steps: 7000
+validate_every: 2500
 epsilon: 2.5
 attack_steps: 1
 inner_iterations: 1
 smooth_every: 8
 smoothness: 1.0
+polish: true
+clean_depth: 0.7
 ramp: 0.04
 seed: 1
 exclude_drives:  # kept back for testing

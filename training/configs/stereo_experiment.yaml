@@ -1,7 +1,7 @@
 # The short runs that `experiment stereo` compares. `steps` is SmoothStereo's.
-steps: 150
+steps: 120
 learning_rate: 0.001
-smoothness: 0.3
+smoothness: 0.1
 ramp: 0.2
 rendered_frames: 0
 exclude_drives:  # kept back for testing

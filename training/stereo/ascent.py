@@ -35,5 +35,5 @@ def ascend(objective: Objective, box: Box, start: Tensor, sizes: Sequence[float]
     pixels = start
     for size in sizes:
         pixels = pixels.detach().requires_grad_()
-        pixels = box.moved(pixels, torch.autograd.grad(objective(pixels), pixels)[0].sign_(), size)
+        pixels = box.moved(pixels, torch.autograd.grad(objective(pixels), pixels)[0].sign(), size)
     return pixels

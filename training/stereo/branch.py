@@ -62,7 +62,8 @@ class Branch(nn.Module):
 
     def forward(self, images: Tensor) -> Features:
         """(N, 3, H, W) BGR in grey levels; H and W are multiples of 32."""
-        mean, gain = self.mean, self.gain
+        mean: Tensor = self.mean
+        gain: Tensor = self.gain
         if not torch.compiler.is_exporting():  # torch is slow to broadcast over three interleaved channels
             mean, gain = (
                 row.repeat(1, 1, 1, images.shape[3]).to(memory_format=torch.channels_last) for row in (mean, gain)

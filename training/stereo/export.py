@@ -1,5 +1,6 @@
 """The stereo network as a model file."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import torch
@@ -8,6 +9,7 @@ from ...models.rewrite import save_model
 from ...stereo.card import StereoCard
 from ..export import load_network, to_onnx
 from .network import Outputs, StereoNetwork
+from .pattern import PatternDetector
 
 
 def export_stereo(network: StereoNetwork, card: StereoCard, path: Path) -> None:
@@ -19,4 +21,14 @@ def export_stereo(network: StereoNetwork, card: StereoCard, path: Path) -> None:
 
 
 def load_stereo(path: Path) -> tuple[StereoNetwork, StereoCard]:
-    return load_network(lambda names: StereoNetwork(pattern="pattern.filters" in names), StereoCard, path)
+    return load_network(_network_for, StereoCard, path)
+
+
+def _network_for(weights: Collection[str]) -> StereoNetwork:
+    """A plain model has neither of the two parts that later stages of training add."""
+    network = StereoNetwork()
+    if "aligner.polisher.softness" in weights:
+        network.aligner.add_polisher()
+    if "pattern.filters" in weights:
+        network.pattern = PatternDetector()
+    return network

@@ -3,7 +3,7 @@
 The weights keep their names and values, so this changes the speed of a network and nothing else.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 
@@ -37,11 +37,12 @@ class _Convolution(nn.Conv2d):
         return output if tangent is None else forward_ad.make_dual(output, self._convolve(tangent, weight, None))
 
     def _convolve(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        convolve: Callable[[Tensor, Tensor, Tensor | None], Tensor] = self._conv_forward
         if self.groups > 1 and input.is_cpu and (weight.requires_grad or self.stride != (1, 1)):
             # These depthwise gradients are two to twenty times slower in bfloat16.
             with torch.autocast("cpu", enabled=False):
-                return self._conv_forward(input.to(weight.dtype), weight, bias).to(input.dtype)
-        return self._conv_forward(input, weight, bias)
+                return convolve(input.to(weight.dtype), weight, bias).to(input.dtype)
+        return convolve(input, weight, bias)
 
 
 def fold_batch_norms(network: nn.Module) -> None:
@@ -53,7 +54,7 @@ def fold_batch_norms(network: nn.Module) -> None:
             convolution.__class__, norm.__class__ = _Convolution, _Norm
             vars(convolution)["followed_by"] = (norm,)
             norm.act = getattr(norm, "act", nn.Identity())
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
 
 
 @contextmanager

@@ -7,12 +7,12 @@ from torch.nn import functional
 from ...stereo.view import STRIDE
 from .batches import Batch
 from .branch import Features, decode_boxes, find_peaks
-from .depth import first_guess
 from .disparity import FIRST_LEVEL, LEVELS, soft_disparity
 from .examples import IGNORE
 from .network import StereoNetwork
 from .objects import Code, Shape, decode, encode
 from .ops import box_iou, centre_and_size
+from .surface import first_guess
 
 
 def branch_losses(network: StereoNetwork, images: Tensor, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:

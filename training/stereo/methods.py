@@ -1,5 +1,7 @@
 """One step's loss under each training method."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -31,8 +33,10 @@ def method_loss(network: StereoNetwork, batch: Batch, settings: StereoSettings, 
             smooth = smoothstereo.regulariser(model, box.clean, worst)
     terms, dense = branch_losses(network, attacked, batch)
     with torch.autocast(images.device.type, enabled=False):
-        grey = attack(lambda x: depth_loss(network, x, dense, batch), to_grey(images[:paired]))
-        terms["depth"] = depth_loss(network, grey, dense, batch)
+        depth, grey = partial(depth_loss, network, dense=dense, batch=batch), to_grey(images[:paired])
+        terms["depth"] = (1 - settings.clean_depth) * depth(attack(depth, grey))
+        if settings.clean_depth:
+            terms["clean_depth"] = settings.clean_depth * depth(grey)
     return terms | {name: ramp * settings.smoothness * term for name, term in smooth.items()}
 
 

@@ -7,11 +7,12 @@ from torch import Tensor, nn
 
 from ...stereo.result import MAX_OBJECTS
 from .branch import Branch, Features, find_peaks
-from .depth import Aligner, Depth, cast, first_guess
+from .depth import Aligner, Depth
 from .disparity import DisparityHead, soft_disparity
 from .monitor import distance_map, distance_windows, lone_score, object_distance
 from .objects import ObjectHead, Shape, decode
 from .pattern import PatternDetector, pattern_windows
+from .surface import cast, first_guess
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 PROPOSAL_LOGIT = -2.75
@@ -67,13 +68,13 @@ def to_grey(images: Tensor) -> Tensor:
 
 
 class StereoNetwork(nn.Module):
-    def __init__(self, pretrained: bool = False, pattern: bool = False) -> None:
+    def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
         self.branch = Branch(BACKBONE, pretrained)
         self.disparity = DisparityHead(self.branch.channels[0])
         self.objects = ObjectHead(self.branch.channels[1])
         self.aligner = Aligner()
-        self.pattern = PatternDetector() if pattern else None
+        self.pattern: PatternDetector | None = None
 
     def forward(self, pair: Tensor, camera: Tensor) -> Outputs:
         """From the `images` and the `camera` of a `View`. The images may be 8-bit or float."""

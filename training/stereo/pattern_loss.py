@@ -62,7 +62,7 @@ def _softened(direction: Tensor) -> Tensor:
 
 def _regions(count: int, like: Tensor) -> Tensor:
     """(count, 1, H, W): the whole crop or, one time in four, a rectangle in it."""
-    sides = []
+    sides: list[Tensor] = []
     whole = torch.rand(count, 1, device=like.device) > 0.25
     for size in like.shape[2:]:
         middle, reach = size * torch.rand(2, count, 1, device=like.device)

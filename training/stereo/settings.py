@@ -8,6 +8,8 @@ from ..settings import Settings
 
 Side = Annotated[int, Field(ge=64, multiple_of=32)]
 
+DEFENCE_SETTINGS = ("epsilon", "attack_steps", "inner_iterations", "smoothness", "smooth_every", "clean_depth")
+
 
 class StereoSettings(Settings):
     method: Literal["plain", "fgsm", "pgd", "smoothstereo", "smoothstereo+pgd", "monitor"] = "plain"
@@ -21,6 +23,10 @@ class StereoSettings(Settings):
     """The coefficient of L_grad + L_h."""
     smooth_every: PositiveInt = 1
     """Add those two terms at every so many steps only."""
+    polish: bool = False
+    """Add the step that takes depth from the strongest edges. It needs some thousand steps to learn."""
+    clean_depth: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """The share of the depth loss that is taken on the clean images."""
     ramp: Annotated[float, Field(gt=0, le=1)] = 0.1
     """The share of the steps over which the attack's epsilon and the coefficient grow from zero."""
     pairs: PositiveInt = 3

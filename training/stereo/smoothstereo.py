@@ -4,6 +4,7 @@ A `Model` takes both views, x = (x_l, x_r), and gives f_l, f_r and f_m. Its Batc
 backward through a Jacobian-vector product is silently wrong with batch statistics.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -45,7 +46,8 @@ def fused_loss(clean: Functions, attacked: Functions) -> Tensor:
 
 def linearise(model: Model, x: Tensor, delta: Tensor) -> tuple[Functions, Functions]:
     """f(x), and the Jacobian-vector products delta . grad f(x)."""
-    with forward_ad.dual_level():
+    with forward_ad.dual_level(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # torch's, about its own use of TorchScript
         values, products = zip(*map(forward_ad.unpack_dual, model(forward_ad.make_dual(x, delta))), strict=True)
     return Functions(*values), Functions(*products)
 

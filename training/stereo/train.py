@@ -15,11 +15,13 @@ from ...sources.kitti import KittiEntry, KittiFolder, find_split
 from ...sources.kitti_labels import KittiObject, read_objects
 from ...sources.rendered import RenderedDrive
 from ...sources.rendered.street import FIRST_TRAINING_SEED
+from ...sources.text import read_yaml
 from ...stereo.card import StereoCard
 from ...stereo.perception import StereoPerception
 from ..export import TorchModel
 from ..hardware import choose_device, mixed_precision
 from ..loop import Job, check_run_folder, fit
+from ..settings import CONFIGS
 from .batches import Batch, Batches, Corpus
 from .export import load_stereo
 from .folding import fold_batch_norms
@@ -27,7 +29,7 @@ from .methods import method_loss
 from .network import StereoNetwork
 from .pattern import PatternDetector
 from .pattern_loss import pattern_loss
-from .settings import StereoSettings
+from .settings import DEFENCE_SETTINGS, StereoSettings
 
 _FRAMES_PER_STREET = 6
 
@@ -43,6 +45,14 @@ def train_stereo(
     job = stereo_job(source, out, settings, out if resume else init)
     console.print(f"{job.summary}; on {target}")
     fit(job, out, target, resume)
+
+
+def keeping_defence(settings: StereoSettings, init: Path) -> StereoSettings:
+    """Plain training soon undoes a defence, so fine-tuning takes the initial model's method unless told otherwise."""
+    method = load_stereo(init)[1].method
+    recipe = read_yaml(CONFIGS / "stereo_defence.yaml")
+    inherited = {name: recipe[name] for name in DEFENCE_SETTINGS} if method == recipe["method"] else {}
+    return settings.parse(inherited | settings.model_dump(exclude_unset=True) | {"method": method}, str(init))
 
 
 def stereo_job(source: Path, out: Path, settings: StereoSettings, start: Path | None) -> Job[StereoNetwork]:
@@ -73,6 +83,8 @@ def stereo_job(source: Path, out: Path, settings: StereoSettings, start: Path | 
 
 
 def _choose_what_learns(network: StereoNetwork, settings: StereoSettings) -> None:
+    if settings.polish:
+        network.aligner.add_polisher()
     fold_batch_norms(network.train())
     if settings.method == "monitor":
         network.pattern = network.pattern or PatternDetector()

@@ -42,9 +42,9 @@ class _Best:
 
 
 def adaptive(scene: Scene, box: Box, steps: int) -> Tensor:
-    """Up to three runs of `steps`; the later ones only while there is no silent failure.
+    """Up to three runs; the later ones only while there is no silent failure.
 
-    The first raises the detector's loss. The second aims at a silent failure, with the same
+    The first, of half the `steps`, raises the detector's loss. The second aims at a silent failure, with the same
     perturbation on matching pixels of both views. The third goes on from there with each view free.
     """
     best = _Best(scene, scene.pixels)
@@ -52,7 +52,9 @@ def adaptive(scene: Scene, box: Box, steps: int) -> Tensor:
         clean = scene.look(scene.pixels)
     best.offer(scene.pixels, clean)
     matching = _Matching(scene, clean)
-    _evade(best, box, scene.pixels, steps, lambda seen, _: damage(scene, seen), matching, tied=False, stop=False)
+    _evade(
+        best, box, scene.pixels, (steps + 1) // 2, lambda seen, _: damage(scene, seen), matching, tied=False, stop=False
+    )
     pixels = scene.pixels
     for tied, sharpness in ((True, 1.5), (False, 3.0)):
         if not best.fails_silently:

@@ -28,14 +28,14 @@ def damage(scene: Scene, seen: Seen) -> Tensor:
     best, owner = functional.pad(overlap, (0, 1), value=1e-6).max(1)
     hit, score = best > 0.4, seen.score.clamp(1e-4, 1 - 1e-4)
     owner = owner[hit]
-    error = (
+    error: Tensor = (
         -score[hit].log()
         - 10 * best[hit].log()
         + 2 * (seen.position[hit] - truth.position[owner]).norm(dim=1).log1p()
         + 3 * (found.size[hit] / truth.size[owner]).log().abs().sum(1)
         + (found.facing[hit] - truth.facing[owner]).norm(dim=1)
     )
-    false = -(1 - score[~hit]).log().sum()
+    false: Tensor = -(1 - score[~hit]).log().sum()
     return (
         (branch["centre"] + branch["extent"] / 2) * real.sum().clamp(min=1)
         + (score[hit].detach() * error).sum()

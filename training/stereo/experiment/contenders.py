@@ -12,6 +12,7 @@ from ....calibration import Calibrator
 from ....console import console
 from ....frames import StereoFrame
 from ....models.rewrite import copy_with_card
+from ....sources.kitti import KittiFolder
 from ....sources.opening import open_stereo
 from ....sources.text import read_text
 from ....stereo.checks import CALIBRATED, FLOORS
@@ -73,7 +74,7 @@ def train_contenders(
 
 def _calibrate(model: Path, clean: Path, training: Path, out: Path) -> None:
     perception, calibrator = StereoPerception(model), Calibrator(CALIBRATED, 0.02, FLOORS)
-    for frames, scale_only in ((open_stereo(clean), False), (open_stereo(training, "train"), True)):
+    for frames, scale_only in ((open_stereo(clean), False), (KittiFolder(training, "train"), True)):
         for frame in frames:
             if isinstance(frame, StereoFrame) and calibrator.wants(frame.stamp_ns):
                 calibrator.add(frame.left, perception.process(frame).verdict, scale_only=scale_only)

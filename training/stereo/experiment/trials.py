@@ -85,5 +85,6 @@ def _load(model: Path, device: str) -> tuple[Victim, ModelFile[StereoCard]]:
     """With one thread, as there is a worker for each core."""
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as scratch:
-        copy_with_float_input(model, Path(scratch) / model.name)
-        return Victim(model, choose_device(device), 1), ModelFile(Path(scratch) / model.name, StereoCard, "cpu", 1)
+        victim, on_floats = Victim(model, choose_device(device), 1), Path(scratch) / model.name
+        copy_with_float_input(model, victim.card, on_floats)
+        return victim, ModelFile(on_floats, StereoCard, "cpu", 1)
