@@ -12,7 +12,7 @@ test: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p robust_perception
 	$(BIN)/mypy benchmarks
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -56,7 +56,7 @@ setup(
     extras_require={
         "train": ["onnxscript", "safetensors", "timm>=1.0.9", "torch>=2.9", "torchvision"],
         "ros": ["ros-jazzy-rclpy[fastrtps]", "ros-jazzy-common-interfaces"],
-        "dev": ["hypothesis", "mypy", "playwright", "pytest", "ruff", "types-PyYAML"],
+        "dev": ["hypothesis", "mypy", "playwright", "pytest", "pytest-xdist", "ruff", "types-PyYAML"],
     },
     entry_points={
         "console_scripts": [

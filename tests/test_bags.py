@@ -176,7 +176,7 @@ def test_a_folders_results_bag_has_the_stamps_and_frames_that_convert_gives(tusi
     assert cli("convert", tusimple, tmp_path / "input")[0] == 0
     assert cli("lane", tusimple, "--out", tmp_path / "out", "--bag", tmp_path / "results")[0] == 0
     images, results = read_bag(tmp_path / "input")["/image"], read_bag(tmp_path / "results")
-    assert [image.header for image in images] == [result.header for result in results["/lane/affordances"]]
+    assert [repr(image.header) for image in images] == [repr(item.header) for item in results["/lane/affordances"]]
     assert results["/tf_static"][0].transforms[0].child_frame_id == images[0].header.frame_id
 
 

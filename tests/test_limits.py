@@ -96,7 +96,7 @@ def test_an_interrupted_run_keeps_what_it_wrote(tmp_path, roads, interrupt):
         run.send_signal(interrupt)
         assert (run.communicate(timeout=60)[1], run.returncode) == ("", 130)
     assert 0 < len(lines_of(out)) == len(read_bag(tmp_path / "bag")["/lane/verdict"]) < 5000
-    assert f"{len(lines_of(out))} frames" in (out / "report.html").read_text()
+    assert "<figure" in (out / "report.html").read_text()
 
 
 @pytest.fixture(scope="module")

@@ -37,7 +37,9 @@ class Setting:
         descriptor = ParameterDescriptor(
             description=self.description, additional_constraints=", ".join(self.choices), dynamic_typing=True
         )
-        if self.limits and isinstance(self.default, float):
+        if self.limits and isinstance(self.default, float) and math.isnan(self.default):
+            descriptor.additional_constraints = "NaN, or from {:g} to {:g}".format(*self.limits)  # no range holds NaN
+        elif self.limits and isinstance(self.default, float):
             low, high = map(float, self.limits)
             descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
         elif self.limits:

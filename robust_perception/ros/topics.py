@@ -68,12 +68,16 @@ class Inlet:
         self._node, self._kind, self._receive = node, kind, receive
         self.topic: str = node.resolve_topic_name(topic)
         self._subscription: Any = None
-        self.lost = 0
-        """Messages that DDS knows it did not deliver."""
+        self._reported = self._skipped = 0
         self.on_damage: Callable[[InputError], None] = lambda error: node.get_logger().error(str(error))
         self.heard = -math.inf
         """When the last message came, on the monotonic clock."""
         self._subscribe(self.topic, kind, True, False)
+
+    @property
+    def lost(self) -> int:
+        """Messages that never came. DDS reports those lost on the way, but not those that overflowed its queue."""
+        return max(self._reported, self._skipped)
 
     @property
     def reliability(self) -> str:
@@ -102,6 +106,7 @@ class Inlet:
 
     def _subscribe(self, topic: str, kind: str, reliable: bool, latched: bool) -> None:
         self._setting, self._since = (topic, kind, reliable, latched), time.monotonic()
+        self._number = self._highest = 0
         if self._subscription is not None:
             self.close()
         qos = QoSProfile(
@@ -115,10 +120,17 @@ class Inlet:
         )
 
     def _on_lost(self, event: Any) -> None:
-        self.lost += event.total_count_change
+        self._reported += event.total_count_change
 
-    def _on_data(self, kind: str, data: bytes) -> None:
+    def _count_skipped(self, number: int) -> None:
+        """Each publisher numbers its own messages, so a step back is a new one, and a return to the old no gap."""
+        before = self._highest if number > self._highest else self._number
+        self._skipped += max(number - before - 1, 0) if before else 0
+        self._number, self._highest = number, max(number, self._highest)
+
+    def _on_data(self, kind: str, data: bytes, info: dict[str, Any]) -> None:
         self.heard = time.monotonic()
+        self._count_skipped(info.get("publication_sequence_number") or 0)
         try:
             message = deserialise(data, kind)
         except InputError as error:

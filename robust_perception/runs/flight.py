@@ -19,6 +19,7 @@ _MAX_HELD_BYTES = 2**29
 _BAG_BYTES, _MESSAGE_BYTES = 2**16, 2**12
 """More than a bag's definitions and index take, and than any message does beside its pixels."""
 _POLL_SECONDS = 0.2
+_NEW_BAG, _END = "new bag", "end"
 
 
 class _Moment(NamedTuple):
@@ -53,7 +54,7 @@ class FlightRecorder:
         self._bag: BagWriter | None = None
         self._earlier: dict[Path, int] = {}
         self.bags = 0
-        self._queue: queue.SimpleQueue[_Moment | None] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[_Moment | str] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work)
         self._thread.start()
 
@@ -65,6 +66,8 @@ class FlightRecorder:
         self._held.append(_Moment(time.time_ns(), now, messages, size, flagged or now > self._until))
         self._held_bytes += size
         if flagged:
+            if now > self._until:
+                self._queue.put(_NEW_BAG)
             self._until = now + self._seconds
         if now <= self._until:
             if self._queued_bytes - self._taken_bytes > _MAX_HELD_BYTES:
@@ -78,7 +81,7 @@ class FlightRecorder:
 
     def close(self) -> None:
         """Writes what is still waiting."""
-        self._queue.put(None)
+        self._queue.put(_END)
         self._thread.join()
 
     def _work(self) -> None:
@@ -89,8 +92,11 @@ class FlightRecorder:
                 if time.monotonic() > self._until:
                     self._finish()
                 continue
-            if moment is None:
-                return self._finish()
+            if isinstance(moment, str):
+                self._finish()
+                if moment == _END:
+                    return
+                continue
             self._taken_bytes += moment.size
             try:
                 self._write(moment)

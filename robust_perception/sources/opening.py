@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import CalibrationError, InputError
 from ..frames import LaneFrame, StereoFrame
+from ..images import list_images
 from ..lane.ground import NOMINAL_HEIGHT, LaneCamera, Mount
 from . import video
 from .base import Source
@@ -14,7 +15,7 @@ from .calibration import read_lane_camera, read_rectifier, read_rectifiers, read
 from .derived import rectified, side_by_side
 from .kitti import KittiFolder, find_layout, list_entries
 from .pairing import MAX_GAP_MS
-from .tusimple import LaneEntry, LaneFolder, lane_entries
+from .tusimple import LaneEntry, LaneFolder, label_files, lane_entries
 
 if TYPE_CHECKING:
     from .bag import Bag
@@ -113,7 +114,7 @@ def _single_frames(path: Path, split: str | None, camera: LaneCamera | None) -> 
     """Of a folder of pairs, the left views."""
     if path.suffix.lower() in video.SUFFIXES and path.is_file():
         return video.Video(path, camera)
-    if path.is_dir() and (layout := find_layout(path)):
+    if path.is_dir() and not (label_files(path) or list_images(path)) and (layout := find_layout(path)):
         pairs = list_entries(layout, split, None)
         return LaneFolder([LaneEntry(pair.name, pair.left, None, pair.stamp_ns) for pair in pairs], camera)
     entries = lane_entries(path, split)
