@@ -60,9 +60,9 @@ setup(
     },
     entry_points={
         "console_scripts": [
-            f"robust-perception = {NAME}.cli:main",
-            f"stereo_node = {NAME}.ros.executables:stereo_node",
-            f"lane_node = {NAME}.ros.executables:lane_node",
+            f"robust-perception = {NAME}.entry_points:command",
+            f"stereo_node = {NAME}.entry_points:stereo_node",
+            f"lane_node = {NAME}.entry_points:lane_node",
         ]
     },
 )

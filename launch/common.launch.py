@@ -3,7 +3,13 @@
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, SetEnvironmentVariable, Shutdown
 from launch.conditions import IfCondition
-from launch.substitutions import EnvironmentVariable, LaunchConfiguration, NotEqualsSubstitution
+from launch.substitutions import (
+    EnvironmentVariable,
+    EqualsSubstitution,
+    IfElseSubstitution,
+    LaunchConfiguration,
+    NotEqualsSubstitution,
+)
 from launch_ros.actions import Node, PushRosNamespace, SetParameter, SetParametersFromFile
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import FindPackageShare
@@ -27,6 +33,9 @@ PARAMETERS = {"model": str, "device": str, "calibration": str, "record_dir": str
 PARAMETERS |= {"epsilon": float, "camera_height": float}
 
 
+RECTIFY = IfElseSubstitution(EqualsSubstitution(LaunchConfiguration("rectify"), "true"), "--rectify", "--no-rectify")
+
+
 def given(name: str) -> IfCondition:
     return IfCondition(NotEqualsSubstitution(LaunchConfiguration(name, default=""), ""))
 
@@ -43,10 +52,11 @@ def generate_launch_description() -> LaunchDescription:
                 for name, kind in PARAMETERS.items()
             ),
             Node(package=PACKAGE, executable=[TASK, "_node"], output="screen", on_exit=Shutdown()),
+            # The player sends rectified CameraInfo, so it is the one to rectify; the node then changes nothing.
             Node(
                 package=PACKAGE,
                 executable="robust-perception",
-                arguments=["play", LaunchConfiguration("source"), "--wait", "60"],
+                arguments=["play", LaunchConfiguration("source"), "--wait", "60", RECTIFY],
                 output="screen",
                 condition=given("source"),
             ),

@@ -1,3 +1,3 @@
-from .cli import main
+from .entry_points import command
 
-main()
+command()

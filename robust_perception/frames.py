@@ -9,6 +9,15 @@ from .stereo.rig import StereoRig
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Of a frame that came as messages."""
+
+    frame_id: str
+    logged_ns: int
+    """When a bag recorded it, which may be on another clock than its stamp."""
+
+
+@dataclass(frozen=True)
 class StereoFrame:
     """A decoded, rectified pair. Frames of a recording have a stamp; unrelated stills have none."""
 
@@ -17,8 +26,7 @@ class StereoFrame:
     left: Image
     right: Image
     rig: StereoRig
-    frame_id: str | None = None
-    """The left camera's, if the pair came from messages."""
+    origin: Origin | None = None
 
     def __post_init__(self) -> None:
         self.rig.check_pair(self.left, self.right)
@@ -30,7 +38,7 @@ class LaneFrame:
     stamp_ns: int | None
     image: Image
     camera: LaneCamera | None = None
-    frame_id: str | None = None
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True)
@@ -40,3 +48,4 @@ class BadFrame:
     name: str
     stamp_ns: int | None
     error: InputError
+    origin: Origin | None = None

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -121,10 +123,24 @@ def test_a_loop_restarts_pairing_but_swapped_neighbours_do_not():
         assert [index for index, tenth in enumerate(tenths) if rewinds(100 * MS * tenth)] == expected
 
 
-def test_images_that_all_have_stamp_0_pair_with_the_newest():
-    pairer = Pairer()
-    pairs = [pairer.add(side, 0, frame) for side, frame in ((0, 1), (0, 2), (1, 2), (1, 3), (0, 3))]
-    assert [pair for pair in pairs if pair] == [(2, 2), (3, 3)]
+def test_images_whose_stamps_stay_at_0_pair_by_arrival():
+    pairer, arrivals = Pairer(), [(side, frame) for frame in range(6) for side in (0, 1) if (side, frame) != (0, 2)]
+    pairs = [pairer.add(side, 0, frame, (100 * frame + 8 * side) * MS) for side, frame in arrivals]
+    assert [pair for pair in pairs if pair] == [(frame, frame) for frame in (0, 1, 3, 4, 5)]
+
+
+def test_damage_in_the_middle_of_a_bag_loses_only_what_it_hit(tmp_path, scenes):
+    frames = [replace(scenes[index % 4][0], stamp_ns=(index + 1) * 100 * MS) for index in range(8)]
+    write_bag(tmp_path / "bag", message_stream(frames))
+    [file] = (tmp_path / "bag").glob("*.mcap")
+    with file.open("r+b") as stream:
+        stream.seek(int(0.3 * file.stat().st_size))
+        stream.write(bytes(3 * 10**6))
+    stamps = []
+    with pytest.raises(InputError, match="damaged"):
+        stamps.extend(frame.stamp_ns // (100 * MS) for frame in open_stereo(tmp_path / "bag"))
+    assert stamps[:2] + stamps[-4:] == [1, 2, 5, 6, 7, 8]
+    assert stamps == sorted(set(stamps))
 
 
 @pytest.mark.parametrize("with_metadata", [True, False])

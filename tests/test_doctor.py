@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from helpers import made_raw, one_error
@@ -88,3 +89,12 @@ def test_without_a_node_a_raw_camera_is_found(stereo_rig):
     out = examine(stereo_rig, lambda _: raw)
     assert "rectify:=true" in by_subject(out, "warning")["calibration"]["cure"]
     assert "every image has the stamp" in by_subject(out, "problem")["/left/image_raw"]["text"]
+
+
+def test_under_a_python_without_our_libraries_the_command_itself_names_the_cure():
+    root = Path(installation.__file__).parents[2]
+    run = subprocess.run(
+        [sys.executable, "-S", "-m", "robust_perception", "doctor"], cwd=root, capture_output=True, text=True
+    )
+    assert run.returncode == 1
+    assert "python -m colcon build" in one_error(run.stderr)

@@ -52,3 +52,7 @@ def test_a_budget_under_one_frame_is_reported(record):
     bags, complaints = record(3, {1}, 0, 0.2)
     assert bags == []
     assert "over record_budget_mb" in complaints[0]
+
+
+def test_a_lasting_fault_keeps_its_onset_and_the_bag_before_it(record):
+    assert record(90, {5, *range(30, 90)}, 1, 4) == ([[4, 5, 6], [29, 30, 31, 32, 33, 34]], [])

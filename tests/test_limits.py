@@ -147,10 +147,11 @@ def test_a_damaged_message_gives_a_verdict(scenes, perception, damage, topic, re
     assert np.isfinite([item.center for item in result.objects]).all()
 
 
-@given(place=st.floats(0, 1), bit=st.integers(0, 7))
+@given(place=st.floats(0, 1) | st.floats(0.99, 1), bit=st.integers(0, 7))
 def test_a_model_with_a_flipped_bit_is_refused_or_answers_the_same(tmp_path_factory, lane, roads, place, bit):
     data, path = bytearray(SHIPPED_LANE.read_bytes()), tmp_path_factory.mktemp("model") / "flipped.onnx"
     data[int(place * (len(data) - 1))] ^= 1 << bit
     path.write_bytes(data)
     with suppress(InputError):
-        assert LanePerception(path)(roads[0][0].image).center_px == lane(roads[0][0].image).center_px
+        flipped = LanePerception(path)
+        assert (flipped.card, flipped(roads[0][0].image).center_px) == (lane.card, lane(roads[0][0].image).center_px)

@@ -200,7 +200,7 @@ def test_calibrations_give_right_metres_or_are_refused(stereo_rig, perception):
     expected = [item.center[2] for item in perception(frame.left, frame.right, frame.rig).objects]
 
     def changed(change):
-        messages = frame_messages(frame, len(rig.verdicts) * 10**6)
+        messages = frame_messages(frame, (1 + len(rig.verdicts)) * 10**6)
         for side, name in enumerate(("left", "right")):
             change(side, messages[f"{name}/camera_info"], messages[f"{name}/image_rect"])
         return rig.exchange(messages)

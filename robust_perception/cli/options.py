@@ -44,7 +44,9 @@ MaxGap = Annotated[
     float | None,
     typer.Option(callback=between(0, 1000), help="Largest gap between a pair's stamps in a bag [5]."),
 ]
-Rectify = Annotated[bool, typer.Option("--rectify", help="The images are raw; rectify them by their calibration.")]
+Rectify = Annotated[
+    bool, typer.Option("--rectify/--no-rectify", help="The images are raw; rectify them by their calibration.")
+]
 ResultsBag = Annotated[Path | None, typer.Option("--bag", metavar="BAG", help="Write the results as a bag too.")]
 Topic = Annotated[str | None, typer.Option("--topic", metavar="TOPIC", help="A bag's images, for the lane.")]
 Epsilon = Annotated[float, typer.Option(metavar="E", callback=between(0, 255), help="In grey levels of 255.")]

@@ -56,6 +56,6 @@ class Reading(Generic[F]):
 
     def finish(self) -> None:
         if self._damage is not None:
-            raise InputError(f"{self._damage}; the {self._count} frames before that were used")
+            raise InputError(f"{self._damage}; the {self._count} frames that could be read were used")
         if self._bad:
             raise InputError(f"{self._bad} of {self._count} frames could not be used; the first is {self._first}")

@@ -1,5 +1,6 @@
 """`stereo` and `lane`: a source in, a folder of results out."""
 
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -82,6 +83,7 @@ def _record(
 ) -> None:
     """Whatever ends the run, its report and its bag hold the frames so far."""
     from ..console import warn
+    from ..models.card import UNCALIBRATED
     from ..report.page import write_report
     from ..runs.folder import FRAMES, REPORT
     from .reading import Reading
@@ -90,10 +92,10 @@ def _record(
     if bag:
         from ..runs.results_bag import ResultsBag
 
-        results_bag = ResultsBag(bag)
+        results_bag = ResultsBag(bag, out)
     recorder = kind(out, str(source), perception.card, overwrite=overwrite, pictures=not no_report)
     if perception.card.calibration is None:
-        warn("the model is not calibrated, so every frame is flagged; run `calibrate` on it")
+        warn(UNCALIBRATED)
     reading = Reading(frames)
     try:
         for frame in reading:
@@ -104,9 +106,7 @@ def _record(
                     results_bag.add(frame, result)
             reading.note(frame.name, result.verdict.error)
     finally:
-        with uninterrupted():
-            if results_bag:
-                results_bag.close()
+        with uninterrupted(), closing(results_bag) if results_bag else nullcontext():
             recorder.section.notes = reading.notes
             if not no_report:
                 write_report(out / REPORT, [recorder.section])

@@ -12,13 +12,14 @@ from ..records import Record
 CARD_KEY = "robust_perception.card"
 CHECKSUM_KEY = "robust_perception.checksum"
 FORMAT_VERSION = 1
+UNCALIBRATED = "the model is not calibrated, so every frame is flagged; run `calibrate` on it"
 
 C = TypeVar("C", bound="Card")
 
 
-def checksum(graph: bytes | memoryview) -> str:
-    """Of the bytes of a model file that come before its metadata, with their number."""
-    return f"{len(graph)}:{zlib.crc32(graph):08x}"
+def checksum(graph: bytes | memoryview, card: str) -> str:
+    """Of the bytes of a model file that come before its metadata, with their number, and of its card."""
+    return f"{len(graph)}:{zlib.crc32(card.encode(), zlib.crc32(graph)):08x}"
 
 
 class Calibration(Record):

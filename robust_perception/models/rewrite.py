@@ -11,7 +11,8 @@ from .card import CARD_KEY, CHECKSUM_KEY, Card, checksum
 def save_model(graph: onnx.ModelProto, card: Card, path: Path) -> None:
     metadata = {entry.key: entry.value for entry in graph.metadata_props}
     graph.ClearField("metadata_props")
-    metadata |= {CARD_KEY: card.model_dump_json(), CHECKSUM_KEY: checksum(graph.SerializeToString())}
+    metadata[CARD_KEY] = card.model_dump_json()
+    metadata[CHECKSUM_KEY] = checksum(graph.SerializeToString(), metadata[CARD_KEY])
     onnx.helper.set_model_props(graph, metadata)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.partial")

@@ -8,7 +8,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from ..errors import ModelError
-from .card import CHECKSUM_KEY, Card, checksum
+from .card import CARD_KEY, CHECKSUM_KEY, Card, checksum
 
 MAX_BYTES = 2**30
 DEVICES = ("auto", "cpu", "cuda")
@@ -40,7 +40,10 @@ class ModelFile(Generic[C_co]):
             raise ModelError(f"{path}: no such model file")
         if path.stat().st_size > MAX_BYTES:
             raise ModelError(f"{path}: over the limit of {MAX_BYTES >> 20} MB for a model file")
-        self._path, data = path, path.read_bytes()
+        try:
+            self._path, data = path, path.read_bytes()
+        except OSError as error:
+            raise ModelError(f"{path}: {error.strerror}") from None
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or _default_threads()
         options.log_severity_level = 4
@@ -65,7 +68,9 @@ class ModelFile(Generic[C_co]):
             raise ModelError(f"{path}: the model card is damaged") from None
         self.card = kind.from_metadata(metadata, str(path))
         length = (stated := metadata.get(CHECKSUM_KEY, "")).partition(":")[0]
-        if stated and (not length.isdecimal() or checksum(memoryview(data)[: int(length)]) != stated):
+        if stated and (
+            not length.isdecimal() or checksum(memoryview(data)[: int(length)], metadata[CARD_KEY]) != stated
+        ):
             raise ModelError(f"{path}: damaged, or changed since it was written; its checksum does not match")
 
     def run(self, inputs: Arrays) -> Arrays:

@@ -1,5 +1,6 @@
 """What a node says about itself on /diagnostics."""
 
+import threading
 import time
 from collections import deque
 from statistics import median
@@ -20,24 +21,25 @@ class _Done(NamedTuple):
 
 
 class Health:
-    """One thread adds verdicts while another reads."""
+    """Two threads add verdicts, and one of them reads."""
 
     def __init__(self) -> None:
+        self._lock = threading.Lock()
         self.frames = self.flagged = self.dropped = 0
         self._recent: deque[_Done] = deque(maxlen=2000)
-        self._latest = Verdict()
-        self._streak, self._worst_streak = 0, (0, "")
-        self._since = time.monotonic()
+        self.restart()
 
     def restart(self) -> None:
-        self._since, self._streak = time.monotonic(), 0
+        self._latest: Verdict | None = None
+        self._since, self._streak, self._worst_streak = time.monotonic(), 0, (0, "")
 
     def add(self, verdict: Verdict, arrived: float) -> None:
-        now = self._since = time.monotonic()
-        self._recent.append(_Done(now, now - arrived, not verdict.trusted))
-        self.frames, self.flagged, self._latest = self.frames + 1, self.flagged + (not verdict.trusted), verdict
-        self._streak = 0 if verdict.trusted else self._streak + 1
-        self._worst_streak = max(self._worst_streak, (self._streak, verdict.message))
+        with self._lock:
+            now = self._since = time.monotonic()
+            self._recent.append(_Done(now, now - arrived, not verdict.trusted))
+            self.frames, self.flagged, self._latest = self.frames + 1, self.flagged + (not verdict.trusted), verdict
+            self._streak = 0 if verdict.trusted else self._streak + 1
+            self._worst_streak = max(self._worst_streak, (self._streak, verdict.message))
 
     def drop(self, count: int) -> None:
         self.dropped += count
@@ -48,12 +50,13 @@ class Health:
 
     def status(self, error_after: int) -> tuple[int, str]:
         """A run of flagged frames counts even if it has ended since the last call."""
-        (streak, message), self._worst_streak = self._worst_streak, (self._streak, self._latest.message)
+        with self._lock:
+            if (latest := self._latest) is None:
+                return WARN, "waiting for the first frame"
+            (streak, message), self._worst_streak = self._worst_streak, (self._streak, latest.message)
         if streak >= error_after:
             return ERROR, f"{streak} frames in a row were flagged: {message}"
-        if not self.frames:
-            return WARN, "waiting for the first frame"
-        return OK if self._latest.trusted else WARN, self._latest.message
+        return OK if latest.trusted else WARN, latest.message
 
     def values(self) -> dict[str, object]:
         """Counts since the start, and rates over the last five seconds. Latency runs from arrival to verdict."""

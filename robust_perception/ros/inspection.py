@@ -13,7 +13,7 @@ from ..doctor.findings import Finding
 from ..messages.types import CAMERA_INFO, DIAGNOSTICS, IMAGE, Message, stamp_of
 from ..messages.verdicts import OK, WARN
 from ..sources.topic_names import best_pair, info_beside, stereo_pairs
-from .node import HEALTH
+from .node import HEALTH, TASK_KEY
 from .player import DISCOVERY_SECONDS, ros_node
 from .topics import Inlet, explain_absence, image_topics
 
@@ -24,7 +24,7 @@ def inspect_system(seconds: float, arguments: Sequence[str]) -> Iterator[Finding
         statuses: dict[str, Message] = {}
 
         def note(message: Message) -> None:
-            statuses.update({s.name: s for s in message.status if {"task", "state"} <= {v.key for v in s.values}})
+            statuses.update({s.name: s for s in message.status if TASK_KEY in _values(s)})
 
         inlets = [Inlet(node, HEALTH, DIAGNOSTICS, note)]
         _spin(node, inlets, DISCOVERY_SECONDS)

@@ -17,7 +17,8 @@ from rclpy.signals import SignalHandlerOptions
 from ..errors import InputError
 from ..interrupts import SIGNALS
 from ..messages.types import DIAGNOSTICS, make_header
-from ..messages.verdicts import STALE, WARN, status_message
+from ..messages.verdicts import OK, STALE, WARN, status_message
+from ..models.card import UNCALIBRATED
 from .environment import PROFILE_VARIABLE, config_file
 from .lifecycle import ManagedNode
 from .parameters import Parameters, Setting
@@ -25,7 +26,7 @@ from .pipeline import Pipeline
 from .task import Task
 from .topics import Outlet
 
-HEALTH = "/diagnostics"
+HEALTH, TASK_KEY = "/diagnostics", "robust_perception"
 SETTINGS = {
     "model": Setting("", "Model file; empty for the shipped one"),
     "threads": Setting(0, "Threads for inference; 0 for one per core, up to 4", (0, 256)),
@@ -81,7 +82,7 @@ class PerceptionNode:
             hints = [f". Did you mean {like}?" for like in difflib.get_close_matches(name, self._parameters.known(), 1)]
             self._log.warning(f"there is no parameter {name}; it is ignored{''.join(hints)}")
         if task.perception.card.calibration is None:
-            self._log.warning("the model is not calibrated, so every frame is flagged; run `calibrate` on it")
+            self._log.warning(UNCALIBRATED)
 
     def _activate(self) -> None:
         assert self._pipeline is not None
@@ -108,13 +109,16 @@ class PerceptionNode:
             WARN,
             f"{state}; move it on with `ros2 lifecycle set {name} {'activate' if pipeline else 'configure'}`",
         )
-        values: dict[str, object] = {"task": self._task.NAME, "state": state}
+        values: dict[str, object] = {TASK_KEY: self._task.NAME, "state": state}
         if pipeline:
             values |= self._values(pipeline)
         if pipeline and state == "active":
             level, text = pipeline.health.status(self._parameters["error_after"])
             if pipeline.health.is_silent:
                 level, text = STALE if pipeline.health.frames else WARN, pipeline.explain_silence()
+                self._log.warning(text, throttle_duration_sec=10)
+            elif (trouble := pipeline.task.trouble()) and level == OK:
+                level, text = WARN, trouble
                 self._log.warning(text, throttle_duration_sec=10)
         if values.get("lost") or values.get("dropped"):
             self._log.warning(
@@ -151,6 +155,6 @@ def run_node(task: type[Task[Any, Any]]) -> None:
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         PerceptionNode(task).spin(stop)
-    except (InputError, ParameterException, RuntimeError) as error:  # the last is rclpy's, about its arguments
+    except (InputError, OSError, ParameterException, RuntimeError) as error:  # the last is rclpy's, about its arguments
         sys.exit(f"error: {' '.join(str(error).split())}")
     rclpy.shutdown()

@@ -3,6 +3,7 @@
 import time
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -85,7 +86,7 @@ class Pipeline:
 
     def _on_image(self, view: int, message: Message) -> None:
         if view == 0 and self._rewinds(stamp_of(message)):
-            self._log.info("the stamps went back in time, as when a bag loops; starting afresh")
+            self._log.info("the stamps went back in time, as when a bag loops; carrying on from there")
         if (images := self.task.group(view, message)) and self._worker:
             self._worker.submit(_Job(images, time.monotonic()))
 
@@ -104,8 +105,9 @@ class Pipeline:
                 self._debug.send(image_message(header, self.task.draw(frame, result)))
         except Exception as error:  # no frame may end the node, or pass without a verdict
             self._log.error(traceback.format_exc(), throttle_duration_sec=5)
-            if not answered:
-                self._refuse(header, InputError(f"internal error: {error!r}"), job.arrived)
+            with suppress(Exception):  # publishing may be what failed
+                if not answered:
+                    self._refuse(header, InputError(f"internal error: {error!r}"), job.arrived)
 
     def _apply_tolerances(self) -> None:
         perception, factor = self.task.perception, self._parameters["tolerance"]

@@ -60,7 +60,7 @@ def probe_node() -> AbstractContextManager[Node]:
 @contextmanager
 def probe(node: Node, executable: str, outputs: Mapping[str, str], *parameters: str) -> Iterator[Probe]:
     """Start one of our nodes beside `node`. `outputs` gives the type of each topic to wait for."""
-    code = f"from {__package__}.executables import {executable}; {executable}()"
+    code = f"from robust_perception.entry_points import {executable}; {executable}()"
     arguments = ["--ros-args", "-r", f"__ns:={node.get_namespace()}", *(part for p in parameters for part in ("-p", p))]
     with subprocess.Popen([sys.executable, "-c", code, *arguments]) as process:
         try:

@@ -1,5 +1,6 @@
 """The stereo node's task: pairs of images in, detections out."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
@@ -36,7 +37,7 @@ class StereoTask(Task[StereoFrame, StereoResult]):
         self.perception = StereoPerception(
             parameters["model"] or None, device=parameters["device"], threads=parameters["threads"] or None
         )
-        self.device, self._range = self.perception.device, 0.0
+        self.device, self._range, self._counts = self.perception.device, 0.0, (0, 0)
         self._pairer: Pairer[Message] = Pairer()
         # The first run allocates memory, and would hold up the frames behind it.
         left, right = ([[720, 0, 620, tx], [0, 720, 180, 0], [0, 0, 1, 0]] for tx in (0, -380))
@@ -45,7 +46,7 @@ class StereoTask(Task[StereoFrame, StereoResult]):
 
     def group(self, view: int, message: Message) -> Sequence[Message] | None:
         self._pairer.max_gap_ms = self.parameters["max_gap_ms"]
-        return self._pairer.add(view, stamp_of(message), message)
+        return self._pairer.add(view, stamp_of(message), message, time.monotonic_ns())
 
     def process(self, header: Message, frame: StereoFrame | BadFrame) -> tuple[StereoResult, Unbuilt]:
         result = self.perception.process(frame)
@@ -61,6 +62,11 @@ class StereoTask(Task[StereoFrame, StereoResult]):
 
     def explain_silence(self) -> str:
         return self._pairer.describe("the parameter max_gap_ms")
+
+    def trouble(self) -> str:
+        (pairs, unpaired), self._counts = self._counts, (self._pairer.pairs, self._pairer.unpaired)
+        mostly_unpaired = self._pairer.unpaired - unpaired > max(self._pairer.pairs - pairs, 2)
+        return self.explain_silence() if mostly_unpaired else ""
 
     def health(self) -> dict[str, object]:
         return {

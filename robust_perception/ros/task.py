@@ -48,5 +48,9 @@ class Task(ABC, Generic[Frame, Result]):
         """Why images come in, yet no frame comes out."""
         return "images arrive, but a frame takes very long"
 
+    def trouble(self) -> str:
+        """What has gone wrong since the last call, though frames come out."""
+        return ""
+
     def health(self) -> dict[str, object]:
         return {}

@@ -28,14 +28,13 @@ class _Moment(NamedTuple):
     """On the monotonic clock."""
     messages: dict[str, Message]
     size: int
-    needed: bool
-    """The flagged frame, or one before it. The frames after it give way when the bag is full."""
 
 
 class FlightRecorder:
     """Holds the last `seconds` in memory. Writing happens on a thread of its own, and never holds up a frame.
 
-    One bag takes at most half of the budget. To make room, this task's oldest bags are deleted.
+    Flags less than `seconds` apart share a bag, which ends at half of the budget, so that a lasting
+    fault keeps its onset. To make room, this task's oldest bags are deleted.
     """
 
     def __init__(
@@ -47,10 +46,10 @@ class FlightRecorder:
             raise InputError(f"record_dir {folder}: {error.strerror}") from None
         self._folder, self._prefix, self._complain = folder, f"{task}_flag_", complain
         self._seconds, self._budget = seconds, int(budget_mb * 10**6)
-        self._room = min(self._budget // 4, _MAX_HELD_BYTES)
+        self._room = min(self._budget // 5, _MAX_HELD_BYTES)
         self._held: deque[_Moment] = deque()
         self._held_bytes = self._queued_bytes = self._taken_bytes = self._bag_bytes = 0
-        self._until = -1.0
+        self._until, self._begins = -1.0, False
         self._bag: BagWriter | None = None
         self._earlier: dict[Path, int] = {}
         self.bags = 0
@@ -63,7 +62,7 @@ class FlightRecorder:
         now = time.monotonic()
         while self._held and (self._held[0].seen < now - self._seconds or self._held_bytes > self._room):
             self._held_bytes -= self._held.popleft().size
-        self._held.append(_Moment(time.time_ns(), now, messages, size, flagged or now > self._until))
+        self._held.append(_Moment(time.time_ns(), now, messages, size))
         self._held_bytes += size
         if flagged:
             if now > self._until:
@@ -89,13 +88,14 @@ class FlightRecorder:
             try:
                 moment = self._queue.get(timeout=_POLL_SECONDS)
             except queue.Empty:
-                if time.monotonic() > self._until:
+                if time.monotonic() > self._until + 1 and self._queue.empty():
                     self._finish()
                 continue
             if isinstance(moment, str):
                 self._finish()
                 if moment == _END:
                     return
+                self._begins = True
                 continue
             self._taken_bytes += moment.size
             try:
@@ -107,11 +107,11 @@ class FlightRecorder:
     def _write(self, moment: _Moment) -> None:
         if _BAG_BYTES + moment.size > self._budget:
             raise InputError(f"one frame takes {moment.size / 1e6:.1f} MB, which is over record_budget_mb")
-        if self._bag is None or self._bag_bytes + moment.size > self._budget // 2:
-            if not moment.needed:
-                return
-            self._finish()
+        if self._begins:
             self._begin()
+        elif self._bag is None or self._bag_bytes + moment.size > self._budget // 2:
+            self._finish()
+            return
         assert self._bag is not None
         self._bag_bytes += moment.size
         while self._earlier and self._bag_bytes + sum(self._earlier.values()) > self._budget:
@@ -120,6 +120,7 @@ class FlightRecorder:
         self._bag.add(moment.time_ns, moment.messages)
 
     def _begin(self) -> None:
+        self._begins = False
         ours = sorted(self._folder.glob(f"{self._prefix}{'[0-9]' * 8}T{'[0-9]' * 12}Z/"))
         self._earlier = {bag: sum(file.stat().st_size for file in bag.glob("*")) for bag in ours if bag.is_dir()}
         name = f"{self._prefix}{datetime.now(timezone.utc):%Y%m%dT%H%M%S%f}Z"

@@ -14,6 +14,8 @@ from ..messages.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, STORE, Messag
 from .salvage import Record, in_order, salvage
 from .topic_names import info_beside, without_copies
 
+_FIRST_LEAP_NS = 10**7
+
 
 class Bag:
     def __init__(self, path: Path, files: Sequence[Path]) -> None:
@@ -30,17 +32,17 @@ class Bag:
         self.images = sorted(name for name, kind in +kinds if kind in (IMAGE, COMPRESSED_IMAGE))
         self.cameras = without_copies(self.images)
 
-    def messages(self, topics: Sequence[str]) -> Iterator[tuple[str, Message]]:
-        """Everything readable on these topics; then, if some was not, an `InputError`."""
+    def messages(self, topics: Sequence[str]) -> Iterator[tuple[str, int, Message]]:
+        """Everything readable on these topics, with its time of recording; then, for any damage, an `InputError`."""
         damaged = 0
-        for topic, _, decode in salvage(self._files) if self._damage else self._indexed(topics):
+        for topic, _, logged_ns, decode in salvage(self._files) if self._damage else self._indexed(topics):
             if topic in topics:
                 try:
                     message = decode()
                 except (AnyReaderError, SerdeError, InputError, UnicodeDecodeError):
                     damaged += 1
                 else:
-                    yield topic, message
+                    yield topic, logged_ns, message
         if self._damage or damaged:
             raise self._damage or InputError(f"{self.path}: {damaged} messages are damaged")
 
@@ -50,7 +52,7 @@ class Bag:
         for image in images:
             if (topic := topics.get(info_beside(image).lstrip("/"))) is None:
                 raise CalibrationError(f"{self.path} has no CameraInfo beside {image}; give --calibration")
-            infos[topic] = next(self.messages([topic]), (topic, None))[1]
+            infos[topic] = next(self.messages([topic]), (None,))[-1]
             if infos[topic] is None:
                 raise CalibrationError(f"{self.path} has no message on {topic}; give --calibration")
         return infos
@@ -63,10 +65,20 @@ class Bag:
         raise InputError(f"{self.path} has no image topic {name}; it has: {', '.join(self.images) or 'none'}")
 
     def _indexed(self, topics: Sequence[str]) -> Iterator[Record]:
+        """After damage, the index leads to what lies behind it: ever longer leaps, until one lands on a message."""
         with self._open() as reader:
             connections = [connection for connection in reader.connections if connection.topic in topics]
-            for connection, _, data in reader.messages(connections):
-                yield connection.topic, connection.msgtype, partial(reader.deserialize, data, connection.msgtype)
+            start_ns, leap_ns, damage = reader.start_time, _FIRST_LEAP_NS, None
+            while start_ns < reader.end_time:
+                try:
+                    for connection, logged_ns, data in reader.messages(connections, start=start_ns if damage else None):
+                        start_ns, leap_ns, kind = logged_ns, _FIRST_LEAP_NS, connection.msgtype
+                        yield connection.topic, kind, logged_ns, partial(reader.deserialize, data, kind)
+                    break
+                except Exception as error:
+                    start_ns, leap_ns, damage = start_ns + leap_ns, leap_ns * 5 // 4, damage or error
+            if damage:
+                raise damage
 
     @contextmanager
     def _open(self) -> Iterator[AnyReader]:

@@ -37,7 +37,7 @@ class BagWriter:
     """The bag comes into being with its first frame."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.frames = path, 0
+        self.frames = 0
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
         self._connections: dict[str, Connection] = {}
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..arrays import Image
-from ..errors import CalibrationError, ImageError, InputError
-from ..frames import BadFrame, LaneFrame, StereoFrame
+from ..errors import ImageError, InputError
+from ..frames import BadFrame, LaneFrame, Origin, StereoFrame
 from ..lane.ground import Mount
 from ..messages.cameras import lane_camera_from_info, rectifier_from_info, rig_from_infos
 from ..messages.images import image_from_message
@@ -23,8 +23,10 @@ class PairDecoder:
         self._rig = read_rig(calibration) if calibration else None
         self._rectifiers = read_rectifiers(calibration) if calibration and rectify else []
 
-    def __call__(self, name: str, images: Sequence[Message], infos: Infos) -> StereoFrame | BadFrame:
-        stamp_ns, frame_id = stamp_of(images[0]), images[0].header.frame_id
+    def __call__(
+        self, name: str, images: Sequence[Message], infos: Infos, logged_ns: int = 0
+    ) -> StereoFrame | BadFrame:
+        stamp_ns, origin = stamp_of(images[0]), Origin(images[0].header.frame_id, logged_ns)
         try:
             rig, rectifiers = self._rig or rig_from_infos(*infos()), self._rectifiers
             if self.rectify and self.needs_infos:
@@ -33,31 +35,30 @@ class PairDecoder:
                 _view(images[index], rectifiers[index] if rectifiers else None, side)
                 for index, side in enumerate(("left", "right"))
             )
-            return StereoFrame(name, stamp_ns, left, right, rig, frame_id)
+            return StereoFrame(name, stamp_ns, left, right, rig, origin)
         except InputError as error:
-            return BadFrame(name, stamp_ns, error.with_traceback(None))
+            return BadFrame(name, stamp_ns, error.with_traceback(None), origin)
 
 
 class LaneDecoder:
     def __init__(self, calibration: Path | None, mount: Mount | None, rectify: bool) -> None:
         """With a `mount`, the frames have a camera."""
-        if calibration and not (mount or rectify):
-            raise CalibrationError("metres need the camera's height as well as its calibration")
         self.needs_infos, self.rectify = calibration is None and (mount is not None or rectify), rectify
         self._mount = mount
         self._camera = read_lane_camera(calibration, mount) if calibration and mount else None
         self._rectifier = read_rectifier(calibration) if calibration and rectify else None
 
-    def __call__(self, name: str, images: Sequence[Message], infos: Infos) -> LaneFrame | BadFrame:
+    def __call__(self, name: str, images: Sequence[Message], infos: Infos, logged_ns: int = 0) -> LaneFrame | BadFrame:
+        stamp_ns, origin = stamp_of(images[0]), Origin(images[0].header.frame_id, logged_ns)
         try:
             camera, rectifier = self._camera, self._rectifier
             if self.needs_infos:
                 camera = lane_camera_from_info(infos()[0], self._mount) if self._mount else None
                 rectifier = rectifier_from_info(infos()[0]) if self.rectify else None
             image = _view(images[0], rectifier, "")
-            return LaneFrame(name, stamp_of(images[0]), image, camera, images[0].header.frame_id)
+            return LaneFrame(name, stamp_ns, image, camera, origin)
         except InputError as error:
-            return BadFrame(name, stamp_of(images[0]), error.with_traceback(None))
+            return BadFrame(name, stamp_ns, error.with_traceback(None), origin)
 
 
 def _view(message: Message, rectifier: Rectifier | None, side: str) -> Image:

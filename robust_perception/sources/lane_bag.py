@@ -27,9 +27,9 @@ class LaneBag:
 
     def __iter__(self) -> Iterator[LaneFrame | BadFrame]:
         infos, index = dict(self._first_infos), 0
-        for topic, message in self._bag.messages([self._topic, *infos]):
+        for topic, logged_ns, message in self._bag.messages([self._topic, *infos]):
             if topic in infos:
                 infos[topic] = message
             else:
-                yield self._decode(f"{index:06d}", [message], lambda: list(infos.values()))
+                yield self._decode(f"{index:06d}", [message], lambda: list(infos.values()), logged_ns)
                 index += 1

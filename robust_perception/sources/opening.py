@@ -58,7 +58,7 @@ def open_either(path: Path, choices: Choices) -> Source[StereoFrame | LaneFrame]
     if choices.calibration and not bag:
         with suppress(InputError):
             pairs = _stereo(path, None, choices)
-            if isinstance(first := next(iter(pairs), None), StereoFrame) and first.rig.size:
+            if isinstance(next(iter(pairs), None), StereoFrame):
                 return pairs
     # Only the calibration is passed on; the lane node takes the height as a parameter.
     if bag or choices.calibration:
@@ -85,7 +85,12 @@ def _stereo(path: Path, bag: "Bag | None", choices: Choices) -> Source[StereoFra
         raise InputError(f"{path}: neither a bag, a KITTI folder, a folder with left/ and right/, nor a video")
     if calibration is None:
         raise CalibrationError(f"{path} holds single frames; if each is two views side by side, give --calibration")
-    return side_by_side(singles, read_rig(calibration), read_rectifiers(calibration) if choices.rectify else [])
+    if (rig := read_rig(calibration)).size is None:
+        raise CalibrationError(
+            f"{path} holds single frames. If each is two views side by side, state one view's size in "
+            f"{calibration}: `S_rect_02: WIDTH HEIGHT`"
+        )
+    return side_by_side(singles, rig, read_rectifiers(calibration) if choices.rectify else [])
 
 
 def _lane(path: Path, bag: "Bag | None", choices: Choices) -> Source[LaneFrame]:

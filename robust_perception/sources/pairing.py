@@ -7,6 +7,7 @@ T = TypeVar("T")
 
 MAX_GAP_MS = 5.0
 """At 20 m/s, 5 ms already shifts a car at the edge of the image by a few pixels."""
+_ARRIVAL_GAP_MS = 15.0
 _WAITING = 12
 _RESTART_NS = 10**9
 
@@ -28,24 +29,30 @@ class Rewinds:
 class Pairer(Generic[T]):
     def __init__(self, max_gap_ms: float = MAX_GAP_MS) -> None:
         self.max_gap_ms = max_gap_ms
-        self.received, self.pairs = [0, 0], 0
+        self.received, self.pairs, self._zeros = [0, 0], 0, [0, 0]
         self._waiting: list[deque[tuple[int, T]]] = [deque(maxlen=_WAITING), deque(maxlen=_WAITING)]
         self._rewinds = Rewinds(), Rewinds()
         self._smallest_gap_ms = float("inf")
 
-    def add(self, side: int, stamp_ns: int, item: T) -> tuple[T, T] | None:
-        """Take a left (0) or right (1) message. Returns the pair that it completes, left first."""
+    def add(self, side: int, stamp_ns: int, item: T, arrived_ns: int = 0) -> tuple[T, T] | None:
+        """Take a left (0) or right (1) message. Returns the pair that it completes, left first.
+
+        Where a driver leaves every stamp at 0, the times of arrival stand in. Otherwise one lost image
+        would pair each view with the other's last moment for good.
+        """
         self.received[side] += 1
+        allowed_ms, self._zeros[side] = self.max_gap_ms, 0 if stamp_ns else self._zeros[side] + 1
+        if self._zeros[side] > 1:
+            stamp_ns, allowed_ms = arrived_ns, max(allowed_ms, _ARRIVAL_GAP_MS)
         if self._rewinds[side](stamp_ns):
             self._waiting[side].clear()
         others = self._waiting[1 - side]
         if others:
-            index = min(reversed(range(len(others))), key=lambda i: abs(others[i][0] - stamp_ns))
+            index = min(range(len(others)), key=lambda i: abs(others[i][0] - stamp_ns))
             gap_ms = abs(others[index][0] - stamp_ns) / 1e6
-            if gap_ms <= self.max_gap_ms:
-                other_ns, other = others[index]
-                # Where a driver leaves every stamp at 0, an older image would pair with each later one.
-                self._waiting[1 - side] = deque((w for w in others if w[0] != other_ns), _WAITING)
+            if gap_ms <= allowed_ms:
+                other = others[index][1]
+                del others[index]
                 self.pairs += 1
                 return (other, item) if side else (item, other)
             self._smallest_gap_ms = min(self._smallest_gap_ms, gap_ms)

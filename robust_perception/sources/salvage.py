@@ -3,6 +3,7 @@
 import bz2
 import io
 import sqlite3
+import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import cache, partial
@@ -18,8 +19,8 @@ from rosbags.typesys.store import Typestore
 
 from ..messages.types import Message, deserialise
 
-Record = tuple[str, str, Callable[[], Message]]
-"""A topic, its type, and a function that decodes the message."""
+Record = tuple[str, str, int, Callable[[], Message]]
+"""A topic, its type, the time of recording, and a function that decodes the message."""
 
 _MAX_RECORD = 2**29
 _ROS1_MAGIC = b"#ROSBAG V2.0\n"
@@ -51,7 +52,7 @@ def _mcap(file: Path) -> Iterator[Record]:
                 channels[record.id] = record.topic, kinds.get(record.schema_id, "")
             elif isinstance(record, McapMessage):
                 topic, kind = channels[record.channel_id]
-                yield topic, kind, partial(deserialise, record.data, kind)
+                yield topic, kind, record.log_time, partial(deserialise, record.data, kind)
 
 
 def _sqlite(file: Path) -> Iterator[Record]:
@@ -59,10 +60,13 @@ def _sqlite(file: Path) -> Iterator[Record]:
         database.execute("PRAGMA writable_schema = ON")  # lets SQLite open a file that is shorter than it should be
         topics = {number: (name, kind) for number, name, kind in database.execute("SELECT id, name, type FROM topics")}
         # One row at a time, as a cursor reads ahead and would lose the last whole row.
-        query, row = "SELECT id, topic_id, data FROM messages WHERE id > ? ORDER BY id LIMIT 1", (-1, 0, b"")
+        query, row = (
+            "SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id LIMIT 1",
+            (-1, 0, 0, b""),
+        )
         while row := database.execute(query, row[:1]).fetchone():
             topic, kind = topics[row[1]]
-            yield topic, kind, partial(deserialise, row[2], kind)
+            yield topic, kind, row[2], partial(deserialise, row[3], kind)
 
 
 def _ros1(file: Path) -> Iterator[Record]:
@@ -74,7 +78,8 @@ def _ros1(file: Path) -> Iterator[Record]:
                 connections[header[b"conn"]] = header[b"topic"].decode(), kind
             elif header[b"op"] == _MESSAGE:
                 topic, kind = connections[header[b"conn"]]
-                yield topic, kind, partial(_ros1_types().deserialize_ros1, data, kind)
+                seconds, nanoseconds = struct.unpack("<II", header[b"time"])
+                yield topic, kind, seconds * 10**9 + nanoseconds, partial(_ros1_types().deserialize_ros1, data, kind)
 
 
 def _ros1_records(stream: BinaryIO, chunked: bool = False) -> Iterator[tuple[dict[bytes, bytes], bytes]]:

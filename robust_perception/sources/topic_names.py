@@ -20,11 +20,11 @@ def stereo_pairs(images: Sequence[str]) -> list[tuple[str, str]]:
     ]
 
 
-def best_pair(pairs: Sequence[tuple[str, str]]) -> tuple[str, str] | None:
-    """Of one camera's several forms, the rectified one, and then the colour one. None for several cameras."""
+def best_pair(pairs: Sequence[tuple[str, str]], raw: bool = False) -> tuple[str, str] | None:
+    """Of a camera's forms, the rectified or the `raw` one, and then the colour one. None for several cameras."""
     if len({re.sub("[_/]?(gray|color|mono|raw|rect)", "", left) for left, _ in pairs}) != 1:
         return None
-    return max(pairs, key=lambda pair: ("rect" in pair[0], "color" in pair[0]))
+    return max(pairs, key=lambda pair: (("rect" in pair[0]) != raw, "color" in pair[0]))
 
 
 def info_beside(image: str) -> str:

@@ -33,7 +33,7 @@ MEANINGS = {
     "left_right_window": "The same, in the worst 56x40 px window",
     "left_right_object": "The same, on the worst detected object",
     "lone_object": "Score of the clearest object that only one view shows",
-    "attack_pattern": "Share of a view that carries the fine pattern of a gradient attack",
+    "attack_pattern": "Evidence of the fine pattern that a gradient attack leaves, in the worse view",
     "local_attack_pattern": "The same, in the worst 72x56 px window",
     "view_mismatch": "How unlike the two views are, once aligned",
     "local_mismatch": "Detail that only one view has, in the worst tile",

@@ -8,6 +8,7 @@ inner_iterations: 1
 smooth_every: 8
 smoothness: 1.0
 polish: true
+clean_crops: 0.25
 clean_depth: 0.7
 ramp: 0.04
 seed: 1

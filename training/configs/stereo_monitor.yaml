@@ -1,9 +1,10 @@
 # The shipped stereo model, stage 3 of 3: the pattern detector, for the defended model.
 method: monitor
-steps: 2500
+steps: 4000
+validate_every: 4000
 pairs: 1
-singles: 4
-learning_rate: 0.01
+singles: 3
+learning_rate: 0.02
 weight_decay: 0.001
 seed: 2
 exclude_drives:  # kept back for testing

@@ -34,7 +34,7 @@ def three_functions(network: StereoNetwork, batch: Batch) -> Model:
         if len(view):
             look, grey = network.objects(features, view, shape.box, camera), to_grey(x)
             with torch.autocast(x.device.type, enabled=False):
-                depth = network.aligner(grey[:pairs], grey[pairs:], dense.detach(), view, shape, camera, disparity)
+                depth = network.aligner(grey[:pairs], grey[pairs:], dense, view, shape, camera, disparity)
             parts = [look.quality / 3, *look.code, 4 * depth.disparity / (1 + 0.03 * disparity.abs())]
             fused.append((torch.column_stack(parts) * per_object / 4).flatten())
         return Functions(maps[:pairs], maps[pairs:], torch.cat(fused))

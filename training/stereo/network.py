@@ -11,7 +11,7 @@ from .depth import Aligner, Depth
 from .disparity import DisparityHead, soft_disparity
 from .monitor import distance_map, distance_windows, lone_score, object_distance
 from .objects import ObjectHead, Shape, decode
-from .pattern import PatternDetector, pattern_windows
+from .pattern import PatternDetector, pattern_evidence
 from .surface import cast, first_guess
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
@@ -51,7 +51,7 @@ class Outputs(NamedTuple):
     overflow: Tensor
     """The score of the best proposal that there was no room for."""
     pattern: Tensor
-    """The share of cells that look attacked, in the worse view and in the worst window. Empty without the detector."""
+    """The evidence of an attack in the worse view and in the worst window. Empty without the detector."""
 
 
 class Trace(NamedTuple):
@@ -98,12 +98,11 @@ class StereoNetwork(nn.Module):
         distance = distance_map(left.logits, right.logits, dense)
         windows, pattern, pattern_map = distance_windows(distance), camera[:0], None
         if self.pattern is not None:
-            suspicion = self.pattern(images)
-            pattern_map = pattern_windows(suspicion)
-            pattern = torch.stack([suspicion.sigmoid().mean((1, 2, 3)).amax(), pattern_map.amax()])
+            views, pattern_map = pattern_evidence(self.pattern(images))
+            pattern = torch.stack([views.amax(), pattern_map.amax()])
         outputs = Outputs(
             label,
-            (logit.sigmoid() * quality.sigmoid()).sqrt(),
+            (logit.sigmoid() * quality.sigmoid() + 1e-10).sqrt(),
             *fused.shape,
             *fused.depth,
             fused.shown,

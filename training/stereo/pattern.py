@@ -1,7 +1,7 @@
 """Recognising the fine pattern that a gradient attack leaves in an image.
 
 A defended network hardly reacts to a small attack, so its two views go on agreeing, even where the
-attack tips a close call. The pattern itself is plain to see in the highest frequencies.
+attack tips a close call. The pattern itself shows wherever the scene is smooth.
 """
 
 import math
@@ -10,19 +10,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...stereo.view import STRIDE
+from .branch import conv_block
 
 WINDOW = (7, 9)
 """In cells: about the smallest car that counts as easy."""
-_FILTERS = 48
+_FILTERS, _SIDE = 24, 6
+_LARGEST_LOGIT = 6.0
+"""So that a few cells that look very clean cannot excuse the rest."""
 
 
 def _basis() -> Tensor:
-    """Cosine patterns of one cell, in brightness and two colour differences, each scaled to a like response."""
-    index = torch.arange(STRIDE, dtype=torch.float32)
-    waves = functional.normalize((math.pi * index[:, None] * (index + 0.5) / STRIDE).cos())
-    colours = functional.normalize(torch.tensor([[1.0, 1, 1], [1, 0, -1], [1, -2, 1]])) * torch.tensor([[1], [3], [4]])
-    gain = ((index[:, None] ** 2 + index**2) / STRIDE**2) ** 0.75
+    """Cosine patterns in brightness and two colour differences. Scenes are mostly coarse, so fine ones weigh more."""
+    index = torch.arange(_SIDE, dtype=torch.float32)
+    waves = functional.normalize((math.pi * index[:, None] * (index + 0.5) / _SIDE).cos())
+    colours = functional.normalize(torch.tensor([[1.0, 1, 1], [1, 0, -1], [1, -2, 1]]))
+    gain = (index[:, None] ** 2 + index**2) / _SIDE**2
     return torch.einsum("kc,uy,vx,uv->kuvcyx", colours, waves, waves, gain).flatten(0, 2).flatten(1)
 
 
@@ -30,21 +32,22 @@ class PatternDetector(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.basis = nn.Buffer(_basis())
-        self.filters = nn.Parameter(torch.randn(_FILTERS, len(self.basis)) / 20)
-        self.offsets = nn.Parameter(torch.zeros(_FILTERS))
+        scale = torch.tensor([0.3, 0.1, 0.1]).repeat_interleave(_SIDE**2)
+        self.filters = nn.Parameter(scale * torch.randn(_FILTERS, len(self.basis)))
         self.judge = nn.Sequential(
-            *(nn.Conv2d(_FILTERS, 32, 1), nn.ReLU()), *(nn.Conv2d(32, 16, 3, padding=1), nn.ReLU()), nn.Conv2d(16, 1, 1)
+            conv_block(_FILTERS, 24, 1), nn.AvgPool2d(2), conv_block(24, 16), nn.Conv2d(16, 1, 1)
         )
 
     def forward(self, images: Tensor) -> Tensor:
         """(N, 1, H/8, W/8) logits: was this cell attacked? One grey level counts, so never in bfloat16."""
         with torch.autocast(images.device.type, enabled=False):
-            kernels = (self.filters @ self.basis).reshape(_FILTERS, 3, STRIDE, STRIDE)
-            responses = functional.conv2d(images, kernels, self.offsets, stride=STRIDE).abs()
-            logits: Tensor = self.judge(4 * responses / (1 + responses) - 2)
-        return logits
+            kernels = (self.filters @ self.basis).reshape(_FILTERS, 3, _SIDE, _SIDE)
+            responses = functional.conv2d(images, kernels, stride=4, padding=1)
+            logits: Tensor = self.judge((1 + responses * responses).reciprocal())
+        return _LARGEST_LOGIT * (logits / _LARGEST_LOGIT).tanh()
 
 
-def pattern_windows(logits: Tensor) -> Tensor:
-    """The share of the cells in each window that look attacked."""
-    return functional.avg_pool2d(logits.sigmoid(), WINDOW, stride=1)
+def pattern_evidence(logits: Tensor) -> tuple[Tensor, Tensor]:
+    """For each whole view, and for each window: near 0 where clean, and above 0.7 where an attack is the likelier."""
+    windows = functional.avg_pool2d(logits, WINDOW, stride=1)
+    return functional.softplus(logits.mean((1, 2, 3))), functional.softplus(windows)

@@ -8,7 +8,15 @@ from ..settings import Settings
 
 Side = Annotated[int, Field(ge=64, multiple_of=32)]
 
-DEFENCE_SETTINGS = ("epsilon", "attack_steps", "inner_iterations", "smoothness", "smooth_every", "clean_depth")
+DEFENCE_SETTINGS = (
+    "epsilon",
+    "attack_steps",
+    "inner_iterations",
+    "smoothness",
+    "smooth_every",
+    "clean_crops",
+    "clean_depth",
+)
 
 
 class StereoSettings(Settings):
@@ -25,6 +33,8 @@ class StereoSettings(Settings):
     """Add those two terms at every so many steps only."""
     polish: bool = False
     """Add the step that takes depth from the strongest edges. It needs some thousand steps to learn."""
+    clean_crops: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """The share of the crops that adversarial training leaves clean."""
     clean_depth: Annotated[float, Field(ge=0, le=1)] = 0.0
     """The share of the depth loss that is taken on the clean images."""
     ramp: Annotated[float, Field(gt=0, le=1)] = 0.1

@@ -28,7 +28,7 @@ from .folding import fold_batch_norms
 from .methods import method_loss
 from .network import StereoNetwork
 from .pattern import PatternDetector
-from .pattern_loss import pattern_loss
+from .pattern_loss import PatternLoss
 from .settings import DEFENCE_SETTINGS, StereoSettings
 
 _FRAMES_PER_STREET = 6
@@ -67,10 +67,13 @@ def stereo_job(source: Path, out: Path, settings: StereoSettings, start: Path | 
         corpora.append(Corpus(rendered, rendered.entries, card.disparity_offset, settings.rendered_share))
     _choose_what_learns(network, settings)
 
+    batches = Batches(corpora, settings)
+    pattern_loss = PatternLoss(batches, settings.epsilon)
+
     def loss(network: StereoNetwork, batch: Batch, step: int) -> dict[str, Tensor]:
         with mixed_precision(batch.images.device):
             if settings.method == "monitor":
-                return pattern_loss(network, batch, settings.epsilon)
+                return pattern_loss(network, batch, step)
             return method_loss(network, batch, settings, step)
 
     def validate(network: StereoNetwork) -> dict[str, float]:
@@ -78,17 +81,18 @@ def stereo_job(source: Path, out: Path, settings: StereoSettings, start: Path | 
 
     pairs = sum(entry.right is not None for entry in entries)
     summary = f"{len(entries)} frames, {pairs} of them pairs; {len(validation)} to validate"
-    batches, slow = Batches(corpora, settings), ("branch.stem", "branch.stages")
+    slow = ("branch.stem", "branch.stages")
     return Job(network, batches, loss, validate, settings, card.model_dump(mode="json"), slow, summary)
 
 
 def _choose_what_learns(network: StereoNetwork, settings: StereoSettings) -> None:
     if settings.polish:
         network.aligner.add_polisher()
-    fold_batch_norms(network.train())
     if settings.method == "monitor":
         network.pattern = network.pattern or PatternDetector()
-        network.eval()
+    fold_batch_norms(network.train(settings.method != "monitor"))
+    if network.pattern:
+        network.pattern.train(settings.method == "monitor")
     for name, weight in network.named_parameters():
         weight.requires_grad_(name.startswith("pattern.") == (settings.method == "monitor"))
     # The first layers are the most open to attack, so a defence must train them.
