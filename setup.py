@@ -20,7 +20,7 @@ def files(folder: str, pattern: str = "*") -> list[str]:
 setup(
     distclass=WithData,
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="ROS 2 perception that says, for every frame, whether to believe it",
     license="Apache-2.0",
     python_requires=">=3.10",

@@ -15,7 +15,7 @@ PRESETS = {
     "none": INPUTS,
     "kitti": {"image": "/kitti/camera_color_left/image_raw", "camera_info": "/kitti/camera_color_left/camera_info"},
     "zed": {"image": "/zed/zed_node/rgb/color/rect/image", "camera_info": "/zed/zed_node/rgb/color/rect/camera_info"},
-    "zed_before_5_1": {"image": "/zed/zed_node/rgb/image_rect_color", "camera_info": "/zed/zed_node/rgb/camera_info"},
+    "zed_older": {"image": "/zed/zed_node/rgb/image_rect_color", "camera_info": "/zed/zed_node/rgb/camera_info"},
     "realsense": {"image": "/camera/camera/color/image_raw", "camera_info": "/camera/camera/color/camera_info"},
 }
 

@@ -30,7 +30,7 @@ PRESETS = {
         "left_info": "/zed/zed_node/left/color/rect/camera_info",
         "right_info": "/zed/zed_node/right/color/rect/camera_info",
     },
-    "zed_before_5_1": {
+    "zed_older": {
         "left_image": "/zed/zed_node/left/image_rect_color",
         "right_image": "/zed/zed_node/right/image_rect_color",
         "left_info": "/zed/zed_node/left/camera_info",

@@ -9,8 +9,11 @@ from helpers import lines_of, one_error
 
 from robust_perception import InputError, StereoRig
 from robust_perception.models import PLAIN_STEREO, SHIPPED_STEREO
+from robust_perception.runs import demo
+from robust_perception.scoring.harm import Baseline
 from robust_perception.sources.folder_writer import write_kitti_frame
 from robust_perception.sources.opening import open_stereo
+from robust_perception.sources.rendered import RenderedDrive
 from robust_perception.training.stereo.ascent import Box
 from robust_perception.training.stereo.attacks import catalogue
 from robust_perception.training.stereo.attacks.catalogue import Attack
@@ -101,6 +104,15 @@ def test_the_adaptive_attack_passes_a_monitor_that_pgd_does_not(plain):
 def test_the_shipped_monitor_flags_pgd_but_not_noise_of_its_size(defended, epsilon):
     assert "attack_pattern" in defended.result(Attack("pgd", epsilon, 5)(defended)).verdict.reasons
     assert "attack_pattern" not in defended.result(Attack("noise", epsilon)(defended)).verdict.reasons
+
+
+def test_the_demos_attack_harms_the_shipped_model_and_is_flagged(perception):
+    frame, labels = RenderedDrive(seed=demo.SEED).render(demo.ATTACKED_FRAME)
+    attacked = demo.attacked(frame)
+    assert cv2.absdiff(attacked.left, frame.left).max() == demo.ATTACK_EPSILON
+    before, after = (perception(pair.left, pair.right, pair.rig) for pair in (frame, attacked))
+    assert (before.verdict.trusted, "attack_pattern" in after.verdict.reasons) == (True, True)
+    assert Baseline(labels, before.objects).harms(after.objects)
 
 
 def test_a_zero_gradient_is_an_error(plain, monkeypatch):

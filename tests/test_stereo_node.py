@@ -16,7 +16,7 @@ from robust_perception.messages.detections import detections_message
 from robust_perception.messages.frames import frame_messages, message_stream
 from robust_perception.messages.types import COMPRESSED_IMAGE, DETECTIONS, deserialise, make, make_header, serialise
 from robust_perception.ros.player import Player
-from robust_perception.runs.demo import LANE_FAULTS, STEREO_FAULTS
+from robust_perception.runs.demo import ATTACKED_FRAME, LANE_FAULTS, STEREO_FAULTS
 from robust_perception.sources.bag_writer import write_bag
 from robust_perception.sources.calibration import write_rig
 from robust_perception.sources.rendered import RenderedDrive
@@ -164,6 +164,6 @@ def test_the_demo_runs_through_the_real_nodes(tmp_path):
     )
     assert (run.returncode, run.stdout.splitlines()[-1]) == (0, str(tmp_path / "report.html")), run.stderr
     lines = lines_of(tmp_path)
-    assert_faults_flagged(lines, STEREO_FAULTS)
+    assert_faults_flagged(lines, [*STEREO_FAULTS, ATTACKED_FRAME])
     assert all(line["objects"] for line in lines if line["trusted"])
     assert_faults_flagged(lines_of(tmp_path / "lane"), LANE_FAULTS)

@@ -25,8 +25,9 @@ CALIBRATED = (
     "local_mismatch",
 )
 
-FLOORS = {"lone_object": 0.65}
-"""A pole or a bush often hides a doubtful object from one view; only a clear one is a fault."""
+FLOORS = {"lone_object": 0.65, "attack_pattern": 0.42, "local_attack_pattern": 1.8}
+"""A pole or a bush often hides a doubtful object from one view; only a clear one is a fault. And JPEG
+smooths a sensor's grain away, so tolerances from compressed frames alone would flag lossless ones."""
 
 MEANINGS = {
     "left_right_distance": "How far the two views' detection scores lie apart, on average",

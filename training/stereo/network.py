@@ -80,7 +80,7 @@ class StereoNetwork(nn.Module):
         """From the `images` and the `camera` of a `View`. The images may be 8-bit or float."""
         return self.trace(pair, camera).outputs
 
-    def trace(self, pair: Tensor, camera: Tensor) -> Trace:
+    def trace(self, pair: Tensor, camera: Tensor, *, with_pattern: bool = True) -> Trace:
         images = pair.permute(0, 3, 1, 2).to(camera.dtype)
         features = self.branch(images)
         left, right = features.select(slice(0, 1)), features.select(slice(1, 2))
@@ -97,9 +97,9 @@ class StereoNetwork(nn.Module):
         quality = fused.quality[:, 0] + 0.5 * fused.shown * (fused.quality[:, 1] - fused.quality[:, 0])
         distance = distance_map(left.logits, right.logits, dense)
         windows, pattern, pattern_map = distance_windows(distance), camera[:0], None
-        if self.pattern is not None:
+        if self.pattern is not None and with_pattern:
             views, pattern_map = pattern_evidence(self.pattern(images))
-            pattern = torch.stack([views.amax(), pattern_map.amax()])
+            pattern = torch.stack([views.amax(0), pattern_map.amax((0, 1, 2, 3))])
         outputs = Outputs(
             label,
             (logit.sigmoid() * quality.sigmoid() + 1e-10).sqrt(),

@@ -16,6 +16,7 @@ from .scene import Scene, Seen
 
 _MARGIN = 0.9
 """The share of each tolerance at which its penalty sets in."""
+_SHRINK = 0.8
 
 
 @dataclass
@@ -41,25 +42,37 @@ class _Best:
         return self.rank[0] and self.rank[1]
 
 
+@dataclass(frozen=True)
+class _Run:
+    goal: Callable[[Seen, float], Tensor]
+    """From what the network sees, and the share of the run that is done."""
+    steps: int
+    focus: float
+    """Only pixels whose gradient is this many times the frame's usual one take a full step."""
+    tied: bool = False
+    """The same perturbation on matching pixels of both views."""
+    stops: bool = True
+    """At the first silent failure."""
+
+
 def adaptive(scene: Scene, box: Box, steps: int) -> Tensor:
     """Up to three runs; the later ones only while there is no silent failure.
 
-    The first, of half the `steps`, raises the detector's loss. The second aims at a silent failure, with the same
-    perturbation on matching pixels of both views. The third goes on from there with each view free.
+    The first, of half the `steps`, raises the detector's loss everywhere. The second aims at one silent
+    failure, with the views tied. The third goes on from there with each view free.
     """
     best = _Best(scene, scene.pixels)
     with torch.no_grad():
         clean = scene.look(scene.pixels)
     best.offer(scene.pixels, clean)
-    matching = _Matching(scene, clean)
-    _evade(
-        best, box, scene.pixels, (steps + 1) // 2, lambda seen, _: damage(scene, seen), matching, tied=False, stop=False
-    )
-    pixels = scene.pixels
-    for tied, sharpness in ((True, 1.5), (False, 3.0)):
+    matching, pixels = _Matching(scene, clean), scene.pixels
+    _evade(best, box, pixels, _Run(lambda seen, _: damage(scene, seen), (steps + 1) // 2, 0.02, stops=False), matching)
+    for run in (
+        _Run(lambda seen, done: failure(scene, seen, 1.5 + 1.5 * done), steps, 2.0, tied=True),
+        _Run(lambda seen, done: failure(scene, seen, 3 + 3 * done), steps, 1.0),
+    ):
         if not best.fails_silently:
-            goal = lambda seen, done, k=sharpness: failure(scene, seen, k * (1 + done))  # noqa: E731
-            pixels = _evade(best, box, pixels, steps, goal, matching, tied=tied, stop=True)
+            pixels = _evade(best, box, pixels, run, matching)
     return best.pixels
 
 
@@ -79,38 +92,31 @@ class _Matching:
         return sample_rows(right.transpose(1, 2), self._match).transpose(1, 2)
 
 
-def _evade(
-    best: _Best,
-    box: Box,
-    start: Tensor,
-    steps: int,
-    goal: Callable[[Seen, float], Tensor],
-    matching: _Matching,
-    *,
-    tied: bool,
-    stop: bool,
-) -> Tensor:
+def _evade(best: _Best, box: Box, start: Tensor, run: _Run, matching: _Matching) -> Tensor:
     """Raise the goal, less a penalty on the checks whose weight rises while they fail and falls while they pass."""
-    scene, change = best.scene, start - box.clean
+    scene, change, steps = best.scene, start - box.clean, run.steps
     momentum, weight, pixels = torch.zeros_like(change), 1.0, start
     for step in range(steps + 1):
         change.requires_grad_()
-        applied = torch.stack([matching(change[1]), change[1]]) if tied else change
+        applied = torch.stack([matching(change[1]), change[1]]) if run.tied else change
         exact = box.clean + applied
         pixels = exact + (box.moved(exact, exact, 0).round() - exact).detach()
-        seen = scene.look(pixels)
+        seen = scene.look(pixels, with_pattern=True)
         ratios = alarms(scene, seen)
         passing = all(ratio.max() < 1.02 for ratio in ratios.values())
-        value = goal(seen, step / steps)
-        if step and passing and (value > -0.1 if stop else step > steps // 2 and step % 2 == steps % 2):
+        value = run.goal(seen, step / steps)
+        if step and passing and (value > -0.1 if run.stops else step > steps // 2 and step % 2 == steps % 2):
             passing = not best.offer(pixels, seen)
-            if stop and best.fails_silently:
+            if run.stops and best.fails_silently:
                 break
         if step == steps:
             break
-        weight *= 0.7 if passing else 2.0
+        weight = min(weight * (0.6 if passing else 2.0), 3.0 / run.focus)
         penalty = sum((ratio - _MARGIN).relu().sum() / len(ratio) ** 0.35 for ratio in ratios.values())
-        gradient = torch.autograd.grad(value - 10 * weight * penalty, change)[0]
+        gradient = torch.autograd.grad(value - 3 * weight * penalty, change)[0]
         momentum.mul_(0.6).add_(gradient / (gradient.norm() + 1e-12))
-        change = box.moved(box.clean + change, momentum.sign(), 0.5 * (1 - step / steps) + 0.05) - box.clean
+        # Shrinking always leads back to a trusted frame, however misleading the checks' own gradients are.
+        direction = (momentum * (momentum.numel() ** 0.5 / (run.focus * momentum.norm() + 1e-12))).clamp_(-1, 1)
+        kept = box.clean + change * (1.0 if passing else _SHRINK)
+        change = box.moved(kept, direction, 0.5 * (1 - step / steps) + 0.15) - box.clean
     return pixels.detach()

@@ -98,10 +98,10 @@ class Scene:
         padding = (0, 0, 0, view.images.shape[2] - width, 0, view.images.shape[1] - height)
         return functional.pad(pixels, padding, value=PAD_GREY)
 
-    def look(self, pixels: Tensor) -> Seen:
+    def look(self, pixels: Tensor, *, with_pattern: bool = False) -> Seen:
         camera, device, rig = self.tensor(self.view.camera), self.victim.device, self.frame.rig
         with mixed_precision(device):
-            trace = self.victim.network.trace(self.network_input(pixels), camera)
+            trace = self.victim.network.trace(self.network_input(pixels), camera, with_pattern=with_pattern)
         found = trace.outputs._asdict()
         disparity, matched = matched_disparity(found, self.view, rig, self.victim.card)
         apparent = camera[0] * found["size"][:, 2] / found["height"]
