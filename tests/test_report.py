@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 from robust_perception import InputError
 from robust_perception.report.page import write_report
 from robust_perception.report.section import Section
-from robust_perception.runs.demo import FRAMES, LANE_FAULTS, STEREO_FAULTS
+from robust_perception.runs.demo import ATTACKED_FRAME, FRAMES, LANE_FAULTS, STEREO_FAULTS
 from robust_perception.stereo.card import StereoCard
 from robust_perception.verdict import Check, Verdict
 
@@ -35,7 +35,7 @@ def test_the_demo_shows_its_faults_first(browser, cli, tmp_path):
     assert (status, out.splitlines()[-1]) == (0, str(tmp_path / "report.html"))
     lines = lines_of(tmp_path)
     assert len(lines) == FRAMES
-    flagged = assert_faults_flagged(lines, STEREO_FAULTS)
+    flagged = assert_faults_flagged(lines, [*STEREO_FAULTS, ATTACKED_FRAME])
 
     page = opened(browser, tmp_path / "report.html")
     captions = page.locator("#part1 figcaption").all_inner_texts()

@@ -33,7 +33,8 @@ class Checkpoint:
 
     @property
     def exported_card(self) -> dict[str, Any]:
-        return self.card | {"steps": self.card.get("steps", 0) + self.step}
+        """The method `monitor` leaves the detector as it is, so its steps do not count."""
+        return self.card | {"steps": self.card.get("steps", 0) + self.step * (self.settings.get("method") != "monitor")}
 
     def save(self, path: Path) -> None:
         tensors = {

@@ -98,11 +98,14 @@ def experiment_stereo(
     """The SmoothStereo paper's tables, and the monitor's. It resumes by itself."""
     need_torch()
     from ..models import PLAIN_STEREO, SHIPPED_STEREO
+    from ..sources.kitti import KittiFolder, read_drives
     from ..training.settings import CONFIGS, read_settings
     from ..training.stereo.experiment.run import Experiment
     from ..training.stereo.settings import StereoSettings
 
-    settings = read_settings(StereoSettings, config or CONFIGS / "stereo_experiment.yaml", {"steps": steps})
+    # Our config leaves some drives out, which only a folder that names its frames' drives allows.
+    overrides = {"steps": steps, "exclude_drives": None if config or read_drives(KittiFolder(source).root) else ()}
+    settings = read_settings(StereoSettings, config or CONFIGS / "stereo_experiment.yaml", overrides)
     models = init or PLAIN_STEREO, model or SHIPPED_STEREO
     print(Experiment(source, clean, recording, out, *models, settings, device, workers).run())
 

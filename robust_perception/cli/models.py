@@ -48,34 +48,23 @@ def calibrate_stereo(
     rectify: o.Rectify = False,
 ) -> None:
     """Set the monitor's tolerances from clean pairs that training never saw."""
-    from ..calibration import Calibrator
-    from ..frames import StereoFrame
     from ..models import SHIPPED_STEREO
+    from ..runs.stereo_calibration import StereoCalibration
     from ..sources.kitti import KittiFolder
     from ..sources.opening import Choices, open_stereo
-    from ..stereo.checks import CALIBRATED, FLOORS
     from ..stereo.perception import StereoPerception
     from .reading import Reading
 
     _check_new(out, overwrite)
     frames = open_stereo(source, Choices(split, calibration, left_topic, right_topic, max_gap_ms, rectify))
-    perception, calibrator = StereoPerception(model), Calibrator(CALIBRATED, false_alarms, FLOORS)
-    card, reading = perception.card, Reading(frames)
-    seen = (
-        {e.name for e in frames.entries if frames.drive(e) in card.training_drives}
-        if isinstance(frames, KittiFolder)
-        else ()
-    )
+    perception = StereoPerception(model)
+    card, measured, reading = perception.card, StereoCalibration(perception, frames, false_alarms), Reading(frames)
     for frame in reading.readable():
-        if calibrator.wants(frame.stamp_ns):
-            verdict = perception.process(frame).verdict
-            reading.note(frame.name, verdict.error)
-            calibrator.add(frame.left, verdict, scale_only=frame.name in seen)
-            card = card if disparity_offset is None else card.with_offset(frame.rig, disparity_offset)
-    for other in Reading(KittiFolder(scale_from, "train")) if scale_from else ():
-        if isinstance(other, StereoFrame):
-            calibrator.add(other.left, perception.process(other).verdict, scale_only=True)
-    _save_calibrated(model or SHIPPED_STEREO, calibrator.calibrated(card, source.resolve().name), out)
+        reading.note(frame.name, measured.add(frame))
+        card = card if disparity_offset is None else card.with_offset(frame.rig, disparity_offset)
+    if scale_from:
+        measured.scale_from(Reading(KittiFolder(scale_from, "train")))
+    _save_calibrated(model or SHIPPED_STEREO, measured.calibrated(card, source.resolve().name), out)
     reading.finish()
 
 

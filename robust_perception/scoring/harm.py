@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..stereo.result import Detection
 from ..stereo.rig import StereoRig
 from .kitti_ap import DIFFICULTIES
 
+HARMS = ("lost", "moved", "false_car")
 NEAR_M, MOVED_M, SAME_IOU = 30.0, 1.0, 0.5
 TALL_PX, _EASY_OCCLUSION, _EASY_TRUNCATION = DIFFICULTIES["easy"]
 _VEHICLES = ("car", "van", "truck", "tram", "misc")
@@ -31,17 +33,13 @@ class Baseline:
         self.unlabelled = _boxes([item for item in labels if item.kind == "dontcare"])
 
     def harms(self, objects: Sequence[Detection]) -> list[str]:
-        """Any of `lost`, `moved` and `false_car`."""
         cars = _cars(objects)
         pairs = [(before, _match(box, cars)) for box, before in self.watched]
         moves = [np.linalg.norm(np.subtract(now.center, before.center)) for before, now in pairs if now is not None]
         boxes = _boxes(cars)
-        found = {
-            "lost": len(moves) < len(pairs),
-            "moved": any(move > MOVED_M for move in moves),
-            "false_car": (self.is_new(boxes) & (boxes[:, 3] - boxes[:, 1] > TALL_PX)).any(),
-        }
-        return [name for name, happened in found.items() if happened]
+        lost, moved = len(moves) < len(pairs), any(move > MOVED_M for move in moves)
+        false_car = (self.is_new(boxes) & (boxes[:, 3] - boxes[:, 1] > TALL_PX)).any()
+        return list(compress(HARMS, (lost, moved, false_car)))
 
     def is_new(self, boxes: Floats) -> np.typing.NDArray[np.bool_]:
         """For each of (K, 4) boxes: does it lie on no vehicle, and outside the DontCare regions?"""

@@ -20,6 +20,7 @@ def method_loss(network: StereoNetwork, batch: Batch, settings: StereoSettings, 
     ramp = min(1.0, (step + 1) / (settings.ramp * settings.steps))
     images, paired = batch.images.permute(0, 3, 1, 2).float(), 2 * len(batch.dense)
     attack = _Attack(network, settings, ramp * settings.epsilon)
+    spared = torch.rand(len(images), device=images.device) < settings.clean_crops
 
     # The alignment reads the pixels without the branch, so each of the two meets its own worst case.
     attacked = attack(lambda x: sum(branch_losses(network, x, batch)[0].values(), images.new_zeros(())), images)
@@ -32,7 +33,6 @@ def method_loss(network: StereoNetwork, batch: Batch, settings: StereoSettings, 
         with evaluating(network, fixed=False):
             smooth = smoothstereo.regulariser(model, box.clean, worst)
     if settings.clean_crops:
-        spared = torch.rand(len(images), device=images.device) < settings.clean_crops
         attacked[spared] = images[spared]
     terms, dense = branch_losses(network, attacked, batch)
     with torch.autocast(images.device.type, enabled=False):

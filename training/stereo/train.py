@@ -18,6 +18,7 @@ from ...sources.rendered.street import FIRST_TRAINING_SEED
 from ...sources.text import read_yaml
 from ...stereo.card import StereoCard
 from ...stereo.perception import StereoPerception
+from ...stereo.view import STRIDE
 from ..export import TorchModel
 from ..hardware import choose_device, mixed_precision
 from ..loop import Job, check_run_folder, fit
@@ -27,7 +28,7 @@ from .export import load_stereo
 from .folding import fold_batch_norms
 from .methods import method_loss
 from .network import StereoNetwork
-from .pattern import PatternDetector
+from .pattern import WINDOW, PatternDetector
 from .pattern_loss import PatternLoss
 from .settings import DEFENCE_SETTINGS, StereoSettings
 
@@ -41,6 +42,8 @@ def train_stereo(
     check_run_folder(out, resume)
     if settings.method == "monitor" and not (init or resume):
         raise InputError("the method monitor adds to a trained model; give one with --init")
+    if settings.method == "monitor" and settings.crop[0] < STRIDE * WINDOW[1]:
+        raise InputError(f"the method monitor needs crops at least {STRIDE * WINDOW[1]} pixels wide")
     target = choose_device(device)
     job = stereo_job(source, out, settings, out if resume else init)
     console.print(f"{job.summary}; on {target}")
@@ -56,7 +59,7 @@ def keeping_defence(settings: StereoSettings, init: Path) -> StereoSettings:
 
 
 def stereo_job(source: Path, out: Path, settings: StereoSettings, start: Path | None) -> Job[StereoNetwork]:
-    folder, entries, validation = _frames(source, settings)
+    folder, entries, validation = training_frames(source, settings)
     torch.manual_seed(settings.seed)
     network, parent = load_stereo(start) if start else (StereoNetwork(settings.pretrained), None)
     card = _card(folder, entries, settings, parent)
@@ -81,7 +84,7 @@ def stereo_job(source: Path, out: Path, settings: StereoSettings, start: Path | 
 
     pairs = sum(entry.right is not None for entry in entries)
     summary = f"{len(entries)} frames, {pairs} of them pairs; {len(validation)} to validate"
-    slow = ("branch.stem", "branch.stages")
+    slow = ("branch.stages",) if settings.method == "plain" else ("branch.stem", "branch.stages")
     return Job(network, batches, loss, validate, settings, card.model_dump(mode="json"), slow, summary)
 
 
@@ -100,7 +103,7 @@ def _choose_what_learns(network: StereoNetwork, settings: StereoSettings) -> Non
         network.branch.stem.requires_grad_(False).eval()
 
 
-def _frames(source: Path, settings: StereoSettings) -> tuple[KittiFolder, list[KittiEntry], list[KittiEntry]]:
+def training_frames(source: Path, settings: StereoSettings) -> tuple[KittiFolder, list[KittiEntry], list[KittiEntry]]:
     folder = KittiFolder(source)
     splits = {name: KittiFolder(source, name).entries for name in ("train", "val") if find_split(folder.root, name)}
     validation = [entry for entry in splits.get("val", []) if entry.label]

@@ -12,7 +12,7 @@ from ....stereo.view import STRIDE
 from ..ascent import Box
 from ..ops import sample_rows
 from .objectives import alarms, damage, failure
-from .scene import Scene, Seen
+from .scene import Scene, Seen, gradient_of
 
 _MARGIN = 0.9
 """The share of each tolerance at which its penalty sets in."""
@@ -55,7 +55,7 @@ class _Run:
     """At the first silent failure."""
 
 
-def adaptive(scene: Scene, box: Box, steps: int) -> Tensor:
+def adaptive(scene: Scene, box: Box, steps: int, *, tied: bool) -> Tensor:
     """Up to three runs; the later ones only while there is no silent failure.
 
     The first, of half the `steps`, raises the detector's loss everywhere. The second aims at one silent
@@ -68,7 +68,7 @@ def adaptive(scene: Scene, box: Box, steps: int) -> Tensor:
     matching, pixels = _Matching(scene, clean), scene.pixels
     _evade(best, box, pixels, _Run(lambda seen, _: damage(scene, seen), (steps + 1) // 2, 0.02, stops=False), matching)
     for run in (
-        _Run(lambda seen, done: failure(scene, seen, 1.5 + 1.5 * done), steps, 2.0, tied=True),
+        _Run(lambda seen, done: failure(scene, seen, 1.5 + 1.5 * done), steps, 2.0, tied),
         _Run(lambda seen, done: failure(scene, seen, 3 + 3 * done), steps, 1.0),
     ):
         if not best.fails_silently:
@@ -113,10 +113,15 @@ def _evade(best: _Best, box: Box, start: Tensor, run: _Run, matching: _Matching)
             break
         weight = min(weight * (0.6 if passing else 2.0), 3.0 / run.focus)
         penalty = sum((ratio - _MARGIN).relu().sum() / len(ratio) ** 0.35 for ratio in ratios.values())
-        gradient = torch.autograd.grad(value - 3 * weight * penalty, change)[0]
+        gradient = gradient_of(value - 3 * weight * penalty, change, first=not (step or run.stops))
         momentum.mul_(0.6).add_(gradient / (gradient.norm() + 1e-12))
-        # Shrinking always leads back to a trusted frame, however misleading the checks' own gradients are.
         direction = (momentum * (momentum.numel() ** 0.5 / (run.focus * momentum.norm() + 1e-12))).clamp_(-1, 1)
         kept = box.clean + change * (1.0 if passing else _SHRINK)
         change = box.moved(kept, direction, 0.5 * (1 - step / steps) + 0.15) - box.clean
+    # A smaller change always comes nearer to a trusted frame, whatever the checks' gradients say or lack.
+    with torch.no_grad():
+        for share in () if passing or (run.stops and (best.fails_silently or value < 0)) else (0.75, 0.5, 0.3):
+            smaller = (box.clean + share * (pixels - box.clean)).round()
+            if not best.offer(smaller, scene.look(smaller)):
+                break
     return pixels.detach()

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ....errors import ModelError
 from ..ascent import Box, step_sizes
 from .adaptive import adaptive
 from .objectives import damage, displacement, hidden
-from .scene import Scene, Seen
+from .scene import Scene, Seen, gradient_of
 
 Goal = Callable[[Seen], Tensor]
 
@@ -31,7 +30,7 @@ class Attack:
         region = scene.tensor([self.view != "right", self.view != "left"]).view(2, 1, 1, 1)
         goal: Goal = lambda seen: damage(scene, seen)  # noqa: E731
         if self.kind in ("object", "depth"):
-            cars = [car for _, car in scene.baseline.watched] or scene.clean.objects
+            cars = [car for _, car in scene.baseline.watched] or [c for c in scene.clean.objects if c.label == "car"]
             if not cars:
                 return scene.pixels
             if self.kind == "object":
@@ -41,7 +40,7 @@ class Attack:
             goal = _hiding(scene, boxes) if self.kind == "object" else _pushing(scene, boxes, positions)
         box = Box(scene.pixels, self.epsilon if region.all() else self.epsilon * region)
         if self.kind == "adaptive":
-            return adaptive(scene, box, self.steps)
+            return adaptive(scene, box, self.steps, tied=self.view == "both")
         if self.kind == "noise":
             return box.moved(scene.pixels, torch.randn_like(scene.pixels).sign())
         return _climb(scene, goal, box, [1.0] if self.kind == "fgsm" else step_sizes(self.steps))
@@ -54,9 +53,7 @@ def _climb(scene: Scene, goal: Goal, box: Box, sizes: list[float]) -> Tensor:
     for step, size in enumerate(sizes):
         pixels = pixels.detach().requires_grad_()
         value = goal(scene.look(pixels))
-        gradient = torch.autograd.grad(value, pixels)[0]
-        if not step and not 0 < gradient.norm() < torch.inf:
-            raise ModelError("the gradient is zero or not finite, so the attack says nothing about the model")
+        gradient = gradient_of(value, pixels, first=not step)
         if step and value > highest:
             best, highest = pixels.detach(), value.item()
         pixels = box.moved(pixels, momentum.mul_(0.5).add_(gradient).sign(), size)

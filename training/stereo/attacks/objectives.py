@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ....scoring.harm import MOVED_M, SAME_IOU, TALL_PX
+from ..branch import decode_extent
 from ..examples import IGNORE
 from ..losses import centre_bumps, centre_losses
 from ..ops import box_iou
@@ -76,7 +77,7 @@ def invented(scene: Scene, seen: Seen, threshold: float) -> Tensor:
     ]
     proposals = torch.where(possible, -(-3 * torch.stack(needs)).logsumexp(0) / 3, _NEVER)
 
-    heights = 16 * features.extent[0, 1::2].clamp(max=4).exp().sum(0)
+    heights = decode_extent(features.extent[0, 1::2]).sum(0)
     taken = torch.cat([known, scene.boxes_in_view(baseline.unlabelled)])
     free = centre_bumps(taken, *heights.shape).sum(0) < 0.02
     cells = torch.where(free, features.logits[0, 0] + 6 * (heights / tall).log().clamp(max=0), _NEVER)

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import torch
 
+from ....console import warn
 from ....errors import InputError, ModelError
 from ....frames import StereoFrame
+from ....models.card import UNCALIBRATED
 from ....scoring.kitti_ap import average_precision
 from ....scoring.outcomes import Outcome, counts
 from ....sources.folder_writer import write_folder
@@ -31,6 +33,8 @@ class AttackRun:
         self._victim = Victim(model, choose_device(device))
         if attack.kind == "adaptive" and self._victim.card.calibration is None:
             raise ModelError(f"{model} is not calibrated, so there are no tolerances to stay under")
+        if self._victim.card.calibration is None:
+            warn(UNCALIBRATED)
         self._outcomes: dict[str, list[Outcome]] = {"clean": [], "attacked": []}
         torch.manual_seed(0)
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ....errors import ModelError
 from ....frames import StereoFrame
 from ....scoring.harm import Baseline, model_labels
 from ....sources.kitti_labels import KittiObject
@@ -118,3 +119,11 @@ class Scene:
     def result(self, pixels: Tensor) -> StereoResult:
         """Of the model file, on the 8-bit frame."""
         return self.victim.perception.process(self.with_pixels(pixels))
+
+
+def gradient_of(value: Tensor, pixels: Tensor, *, first: bool) -> Tensor:
+    """An attack's `first` gradient must lead somewhere, or it would pass for a robust model."""
+    gradient = torch.autograd.grad(value, pixels)[0]
+    if first and not 0 < gradient.norm() < torch.inf:
+        raise ModelError("the gradient is zero or not finite, so the attack says nothing about the model")
+    return gradient

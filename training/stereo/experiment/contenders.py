@@ -8,14 +8,15 @@ from statistics import median
 
 import torch
 
-from ....calibration import Calibrator
+from ....calibration import frames_needed
 from ....console import console
+from ....errors import InputError
 from ....frames import StereoFrame
 from ....models.rewrite import copy_with_card
+from ....runs.stereo_calibration import StereoCalibration
 from ....sources.kitti import KittiFolder
 from ....sources.opening import open_stereo
 from ....sources.text import read_text
-from ....stereo.checks import CALIBRATED, FLOORS
 from ....stereo.perception import StereoPerception
 from ...checkpoint import FILE_NAME
 from ...hardware import choose_device, keep_freed_memory
@@ -24,7 +25,7 @@ from ..settings import StereoSettings
 from ..train import stereo_job, train_stereo
 
 METHODS = ("plain", "fgsm", "pgd", "smoothstereo", "smoothstereo+pgd")
-_TIMED_STEPS = 7
+_TIMED_STEPS, _FALSE_ALARMS = 7, 0.02
 
 
 def digest(model: Path) -> str:
@@ -57,6 +58,8 @@ def train_contenders(
     source: Path, clean: Path, out: Path, plain: Path, settings: StereoSettings, seconds: dict[str, float], device: str
 ) -> dict[str, Path]:
     """Calibrated model files by name. SmoothStereo's steps are the dearest, so they set the equal time."""
+    if len(open_stereo(clean)) < frames_needed(_FALSE_ALARMS):
+        raise InputError(f"{clean}: calibrating each model takes at least {frames_needed(_FALSE_ALARMS)} pairs")
     plan = [(method, settings.steps) for method in ("smoothstereo", "fgsm", "pgd")]
     plan += [(m, max(1, round(settings.steps * seconds["smoothstereo"] / seconds[m]))) for m in ("fgsm", "pgd")]
     models = {}
@@ -73,9 +76,10 @@ def train_contenders(
 
 
 def _calibrate(model: Path, clean: Path, training: Path, out: Path) -> None:
-    perception, calibrator = StereoPerception(model), Calibrator(CALIBRATED, 0.02, FLOORS)
-    for frames, scale_only in ((open_stereo(clean), False), (KittiFolder(training, "train"), True)):
-        for frame in frames:
-            if isinstance(frame, StereoFrame) and calibrator.wants(frame.stamp_ns):
-                calibrator.add(frame.left, perception.process(frame).verdict, scale_only=scale_only)
-    copy_with_card(model, calibrator.calibrated(perception.card, clean.resolve().name), out)
+    perception, frames = StereoPerception(model), open_stereo(clean)
+    measured = StereoCalibration(perception, frames, _FALSE_ALARMS)
+    for frame in frames:
+        if isinstance(frame, StereoFrame):
+            measured.add(frame)
+    measured.scale_from(KittiFolder(training, "train"))
+    copy_with_card(model, measured.calibrated(perception.card, clean.resolve().name), out)

@@ -4,10 +4,12 @@ import multiprocessing
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import NamedTuple
 
 from ....console import progress_bar
+from ....errors import InputError
 from ....frames import StereoFrame
 from ....records import Record
 from ....scoring.outcomes import Outcome
@@ -72,4 +74,9 @@ def _finished(running: set[Future[dict[str, Outcome]]], at_most: int) -> Iterato
     while len(running) > at_most:
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             running.remove(future)
-            yield future.result()
+            try:
+                yield future.result()
+            except BrokenProcessPool:
+                raise InputError(
+                    "a worker was killed, perhaps for lack of memory; run again, with fewer --workers"
+                ) from None

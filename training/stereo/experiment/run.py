@@ -17,17 +17,26 @@ from ....sources.stereo_faults import ORDINARY_FAULTS
 from ....sources.text import read_text
 from ....stereo.card import StereoCard
 from ..settings import StereoSettings
+from ..train import training_frames
 from . import tables
 from .contenders import digest, step_seconds, train_contenders
 from .ledger import Case, Ledger
-from .trials import ACCURACY_ROWS, ATTACK_ROWS, LATE, RECORDING
+from .trials import ACCURACY_ROWS, ATTACK_ROWS, LATE, RECORDING, REVISION
+
+_NOTE = (
+    "The paper's rows are Stereo R-CNN's, on other frames and at unstated recall points. Under attack its BEV lies "
+    "below its 3D,\nwhich cannot be. Where `adaptive` finds no frame that stays trusted, it leaves the clean one.\n\n"
+)
 
 
 class Manifest(Record):
     """`experiment.json`. Its version covers every file in the folder."""
 
     format_version: int = 1
+    revision: int = REVISION
     frames: list[str]
+    clean: str
+    recording: str
     settings: StereoSettings
 
 
@@ -51,12 +60,17 @@ class Experiment:
         val, recording = KittiFolder(self.source, "val"), self.recording and open_stereo(self.recording)
         open_stereo(self.clean)
         labels, cards = val.labels(), [ModelFile(path, StereoCard, "cpu").card for path in (self.plain, self.model)]
-        if unlabelled := [entry.name for entry in val.entries if entry.name not in labels]:
-            raise InputError(f"{self.source}: frame {unlabelled[0]} of the split val has no label")
+        if lacking := [entry.name for entry in val.entries if not (entry.label and entry.left and entry.right)]:
+            raise InputError(f"{self.source}: frame {lacking[0]} of the split val lacks a view or its label")
         for path, card in zip((self.plain, self.model), cards, strict=True):
             if card.calibration is None:
                 raise ModelError(f"{path} is not calibrated; run `calibrate` on it")
-        self._claim(Manifest(frames=list(labels), settings=self.settings))
+        training_frames(self.source, self.settings)
+        sources = {
+            name: path.resolve().name if path else ""
+            for name, path in (("clean", self.clean), ("recording", self.recording))
+        }
+        self._claim(Manifest.parse({"frames": list(labels), "settings": self.settings, **sources}, "the experiment"))
 
         runs = self.out / "models" / digest(self.plain)
         seconds = step_seconds(self.source, runs, self.plain, self.settings, self.device)
@@ -76,7 +90,8 @@ class Experiment:
         costs = [[method, f"{cost:.2f}", f"{cost / seconds['plain']:.1f}"] for method, cost in seconds.items()]
         sections = {
             "A training step": tables.table(["method", "seconds", "plain steps"], costs),
-            "Car AP (R40, IoU 0.7), with the middle 90% over resampled frames": tables.accuracy_table(ledgers, labels),
+            "Car AP (R40, IoU 0.7), with the middle 90% over resampled frames": _NOTE
+            + tables.accuracy_table(ledgers, labels),
             "Each model's monitor": tables.monitors_table(ledgers),
             "The model under test: attacks": tables.attacks_table(ledgers[tested]),
             "The model under test: ordinary faults": tables.faults_table(ledgers[tested]),
@@ -84,6 +99,7 @@ class Experiment:
         head = (
             f"# Stereo under attack\n\nWritten by `robust-perception experiment stereo`, on {len(val)} frames. The "
             "rows of FGSM\nand 2-step PGD in the AP table are scored on float inputs, and all others on 8-bit frames.\n"
+            "The columns lost, moved and false car count the silent failures of each kind.\n"
         )
         path = self.out / "tables.md"
         path.write_text(head + "".join(f"\n## {title}\n\n{text}" for title, text in sections.items()), encoding="utf-8")
@@ -91,8 +107,10 @@ class Experiment:
 
     def _claim(self, manifest: Manifest) -> None:
         path = self.out / "experiment.json"
-        if path.exists() and Manifest.parse(read_text(path), str(path)) != manifest:
-            raise InputError(f"{self.out} holds an experiment with other frames or settings; choose another folder")
+        if any(self.out.glob("*")) and (not path.exists() or Manifest.parse(read_text(path), str(path)) != manifest):
+            raise InputError(
+                f"{self.out} holds other files, or results of other frames or settings; choose another folder"
+            )
         self.out.mkdir(parents=True, exist_ok=True)
         path.write_text(manifest.model_dump_json(), encoding="utf-8")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from ....arrays import Floats
+from ....scoring.harm import HARMS
 from ....scoring.kitti_ap import average_precision
 from ....scoring.outcomes import Outcome, area_under_curve, counts
 from ....sources.kitti_labels import KittiObject
@@ -15,7 +16,7 @@ from .trials import ACCURACY_ROWS, CLEAN, EPSILONS, LATE, MONITOR_ATTACKS, RECOR
 
 Labels = Mapping[str, Sequence[KittiObject]]
 RESAMPLES = 100
-_MONITOR_HEADINGS = ["flagged", "AUC", "harmed", "silent failures"]
+_MONITOR_HEADINGS = ["flagged", "AUC", "harmed", "silent failures", "lost", "moved", "false car"]
 
 
 def accuracy_table(ledgers: Mapping[str, Ledger], labels: Labels) -> str:
@@ -55,12 +56,14 @@ def monitors_table(ledgers: Mapping[str, Ledger]) -> str:
 
 
 def attacks_table(ledger: Ledger) -> str:
-    rows = []
+    """An attacker who may use epsilon may use less, so a frame's worst is over the smaller ones too."""
+    rows, so_far = [], []
     for epsilon in EPSILONS:
         tried = {name: ledger[f"{name}, epsilon {epsilon}"] for name in MONITOR_ATTACKS}
-        tried["**each frame's worst**"] = [
+        so_far += list(tried.values())
+        tried["**each frame's worst, up to this epsilon**"] = [
             max(frame, key=lambda outcome: (outcome.silent_failure, bool(outcome.harms), -outcome.alarm))
-            for frame in zip(*tried.values(), strict=True)
+            for frame in zip(*so_far, strict=True)
         ]
         rows += [[str(epsilon), name, *_monitor_cells(ledger[CLEAN], outcomes)] for name, outcomes in tried.items()]
     return table(["epsilon", "attack", *_MONITOR_HEADINGS], rows)
@@ -75,7 +78,8 @@ def faults_table(ledger: Ledger) -> str:
 def _monitor_cells(clean: Sequence[Outcome], changed: Sequence[Outcome]) -> list[str]:
     frames, *numbers = counts(changed).values()
     flagged, harmed, silent = (f"{100 * number / frames:.1f}%" for number in numbers)
-    return [flagged, f"{area_under_curve(clean, changed):.2f}", harmed, f"{silent} ({numbers[-1]} of {frames})"]
+    kinds = [str(sum(o.silent_failure and harm in o.harms for o in changed)) for harm in HARMS]
+    return [flagged, f"{area_under_curve(clean, changed):.2f}", harmed, f"{silent} ({numbers[-1]} of {frames})", *kinds]
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

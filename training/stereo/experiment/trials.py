@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from ....errors import ImageError
 from ....frames import StereoFrame
 from ....models.rewrite import copy_with_float_input
 from ....models.session import ModelFile
@@ -22,6 +23,8 @@ from ...hardware import choose_device
 from ..attacks.catalogue import Attack
 from ..attacks.scene import Scene, Victim
 
+REVISION = 1
+"""Raise it when an attack, a fault or the meaning of harm changes, so that kept results are not mixed with new ones."""
 CLEAN, LATE, RECORDING = "clean", "right view one frame late", "the recording as it is"
 EPSILONS = (1, 2, 4, 8)
 PAPER_ROWS = {
@@ -33,6 +36,7 @@ PAPER_ROWS = {
 MONITOR_ATTACKS = {
     "random signs": Attack("noise", 0),
     "FGSM on 8 bits": Attack("fgsm", 0),
+    "2-step PGD on 8 bits": Attack("pgd", 0, 2),
     "20-step PGD": Attack("pgd", 0),
     "5-step PGD, left view": Attack("pgd", 0, 5, "left"),
     "5-step PGD, right view": Attack("pgd", 0, 5, "right"),
@@ -47,6 +51,9 @@ ATTACK_ROWS = {
 }
 STRICT_ROWS = ("20-step PGD, epsilon 2", "adaptive, epsilon 2")
 ACCURACY_ROWS = (CLEAN, *PAPER_ROWS, *STRICT_ROWS)
+
+
+_NO_VERDICT = Verdict(error=ImageError("the plain checks need 8-bit frames"))
 
 
 def try_rows(
@@ -67,7 +74,7 @@ def try_rows(
             found = decode(
                 on_floats.run({"pair": pair, "camera": scene.view.camera}), scene.view, frame.rig, victim.card
             )[0]
-            result = StereoResult(Verdict(), [c for c in found if c.score >= victim.card.score_threshold], found, 0.0)
+            result = StereoResult(_NO_VERDICT, [c for c in found if c.score >= victim.card.score_threshold], found, 0.0)
         elif row in ATTACK_ROWS:
             result = scene.result(ATTACK_ROWS[row](scene))
         elif row in ORDINARY_FAULTS:
