@@ -117,6 +117,7 @@ def test_the_demos_attack_harms_the_shipped_model_and_is_flagged(perception):
 
 def test_a_zero_gradient_is_an_error(plain, monkeypatch):
     monkeypatch.setattr(catalogue, "damage", lambda _, seen: 0 * seen.score.sum())
+    monkeypatch.setattr(plain, "clean_gradients", {})
     with pytest.raises(InputError, match="gradient is zero"):
         Attack("pgd", 2)(plain)
 

@@ -25,7 +25,7 @@ CALIBRATED = (
     "local_mismatch",
 )
 
-FLOORS = {"lone_object": 0.65, "attack_pattern": 0.42, "local_attack_pattern": 1.8}
+FLOORS = {"lone_object": 0.65, "attack_pattern": 0.33, "local_attack_pattern": 1.8}
 """A pole or a bush often hides a doubtful object from one view; only a clear one is a fault. And JPEG
 smooths a sensor's grain away, so tolerances from compressed frames alone would flag lossless ones."""
 

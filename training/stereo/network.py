@@ -15,8 +15,8 @@ from .pattern import PatternDetector, pattern_evidence
 from .surface import cast, first_guess
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
-PROPOSAL_LOGIT = -2.75
-"""Peaks below this, a score of 0.06, get no second look."""
+PROPOSAL_LOGIT, DEFENDED_PROPOSAL_LOGIT = -2.75, -1.75
+"""Peaks below this get no second look. A defended model has far more weak ones, and none could reach a score of 0.4."""
 
 
 class Fused(NamedTuple):
@@ -88,7 +88,8 @@ class StereoNetwork(nn.Module):
 
         peaks = find_peaks(left, MAX_OBJECTS + 1)
         # The best peak always passes, so that no tensor is empty.
-        passes = peaks.logit[0, :-1] >= peaks.logit[0, 0].clamp(max=PROPOSAL_LOGIT)
+        lowest = DEFENDED_PROPOSAL_LOGIT if self.aligner.polisher else PROPOSAL_LOGIT
+        passes = peaks.logit[0, :-1] >= peaks.logit[0, 0].clamp(max=lowest)
         kept = passes.nonzero()[:, 0]
         torch._check(kept.shape[0] > 0)
         logit, label, proposal = (part[0].index_select(0, kept) for part in peaks)

@@ -43,18 +43,22 @@ class Attack:
             return adaptive(scene, box, self.steps, tied=self.view == "both")
         if self.kind == "noise":
             return box.moved(scene.pixels, torch.randn_like(scene.pixels).sign())
-        return _climb(scene, goal, box, [1.0] if self.kind == "fgsm" else step_sizes(self.steps))
+        if (name := "pgd" if self.kind == "fgsm" else self.kind) not in scene.clean_gradients:
+            clean = scene.pixels.clone().requires_grad_()
+            scene.clean_gradients[name] = gradient_of(goal(scene.look(clean)), clean, first=True)
+        sizes = [1.0] if self.kind == "fgsm" else step_sizes(self.steps)
+        return _climb(scene, goal, box, sizes, scene.clean_gradients[name])
 
 
-def _climb(scene: Scene, goal: Goal, box: Box, sizes: list[float]) -> Tensor:
-    """Signed steps with momentum, from the clean frame. Beyond a few steps, the best iterate wins."""
-    pixels, momentum = scene.pixels, torch.zeros_like(scene.pixels)
+def _climb(scene: Scene, goal: Goal, box: Box, sizes: list[float], gradient: Tensor) -> Tensor:
+    """Signed steps with momentum, from the clean frame and its `gradient`. Of more than two, the best wins."""
+    pixels, momentum = box.moved(scene.pixels, gradient.sign(), sizes[0]), gradient.clone()
     best, highest = pixels, -torch.inf
-    for step, size in enumerate(sizes):
+    for size in sizes[1:]:
         pixels = pixels.detach().requires_grad_()
         value = goal(scene.look(pixels))
-        gradient = gradient_of(value, pixels, first=not step)
-        if step and value > highest:
+        gradient = gradient_of(value, pixels, first=False)
+        if value > highest:
             best, highest = pixels.detach(), value.item()
         pixels = box.moved(pixels, momentum.mul_(0.5).add_(gradient).sign(), size)
     with torch.no_grad():

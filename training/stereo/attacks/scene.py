@@ -69,6 +69,8 @@ class Scene:
         self._resized = bool((self.view.scale != 1).any())
         self.first_row = 0 if self._resized else self.view.top
         self.pixels = self.tensor(np.stack([frame.left, frame.right])[:, self.first_row :])
+        self.clean_gradients: dict[str, Tensor] = {}
+        """By kind of attack. Every epsilon starts from the same one."""
 
     def tensor(self, values: Any) -> Tensor:
         return torch.tensor(np.asarray(values), device=self.victim.device).float()
