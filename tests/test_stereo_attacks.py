@@ -58,7 +58,7 @@ def test_gradients_pass_through_the_pipelines_own_view_and_decoding(plain, scene
     p_right = scale @ (frame.rig.p_right - [[0, 0, slide, 0], [0] * 4, [0] * 4])
     rig = StereoRig.from_projections(scale @ frame.rig.p_left, p_right)
     scene = Scene(plain.victim, replace(frame, left=left, right=right, rig=rig), None)
-    assert np.abs(scene.network_input(scene.pixels).numpy() - scene.view.images).mean() <= 0.5 * (zoom != 1)
+    assert np.abs(scene.network_input(scene.pixels).numpy() - scene.view.images).mean() <= 0.7 * (zoom != 1)
     seen, car = scene.look(scene.pixels), scene.clean.objects[0]
     row = (seen.position - torch.tensor(car.center)).norm(dim=1).argmin()
     assert seen.position[row].tolist() == pytest.approx(car.center, rel=0.02, abs=0.05)

@@ -71,7 +71,7 @@ def test_earlier_results_are_replaced_only_on_request(cli, kitti, tmp_path):
     ("arguments", "status", "cause"),
     [
         (("stereo", "nowhere", "--out", "out"), 1, "nowhere: no such file or folder"),
-        (("stereo", ".", "--out", "out"), 1, "neither a bag nor a KITTI folder"),
+        (("stereo", ".", "--out", "out"), 1, "neither a bag, a KITTI folder"),
         (("stereo", "."), 2, "--out"),
         (("play", ".", "--rate", "nan"), 2, "--rate"),
         (("export", "none.safetensors", "model.onnx"), 1, "no such checkpoint"),

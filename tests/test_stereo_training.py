@@ -37,6 +37,7 @@ def assert_torch_and_onnx_agree(network, card, path, frame):
         inputs = {"pair": view.images, "camera": view.camera}
         expected, found = TorchModel(network, card).run(inputs), ModelFile(path, StereoCard, "cpu").run(inputs)
         assert len(expected["score"]) > 1
+        found.setdefault("pattern", np.zeros(0))  # the first release had no such output
         for name, values in expected.items():
             np.testing.assert_allclose(found[name], values, rtol=1e-3, atol=5e-3, err_msg=name)
 

@@ -6,6 +6,7 @@ pairs: 1
 singles: 3
 learning_rate: 0.02
 weight_decay: 0.001
+rendered_share: 0.25  # sharp foliage is what looks most like an attack
 seed: 2
 exclude_drives:  # kept back for testing
   - 2011_09_26_drive_0014

@@ -43,7 +43,8 @@ class PatternLoss:
             "false_cells": functional.softplus(on_clean).mean(),
             "missed_cells": _mean(functional.softplus(-on_attacked), hit),
             # The verdict takes the worst window, so a false one costs more than a missed one.
-            "false_windows": 3 * functional.softplus(clean_windows).mean(),
+            "false_windows": 2 * functional.softplus(clean_windows).mean(),
+            "worst_windows": functional.softplus(clean_windows.amax((1, 2, 3))).square().mean() / 2,
             "missed_windows": _mean(functional.softplus(-windows), (covered > 0.8).float()),
         }
 
