@@ -94,6 +94,7 @@ def experiment_stereo(
     steps: Annotated[int | None, typer.Option(min=1, help="SmoothStereo's steps, which set the others'.")] = None,
     device: o.TorchDevice = "auto",
     workers: Annotated[int, typer.Option(min=1, max=256, help="Processes that attack, with a thread each.")] = 2,
+    thin: Annotated[int, typer.Option(min=1, help="Away from epsilon 2, run the slow attacks on every Nth frame.")] = 1,
 ) -> None:
     """The SmoothStereo paper's tables, and the monitor's. It resumes by itself."""
     need_torch()
@@ -107,7 +108,7 @@ def experiment_stereo(
     overrides = {"steps": steps, "exclude_drives": None if config or read_drives(KittiFolder(source).root) else ()}
     settings = read_settings(StereoSettings, config or CONFIGS / "stereo_experiment.yaml", overrides)
     models = init or PLAIN_STEREO, model or SHIPPED_STEREO
-    print(Experiment(source, clean, recording, out, *models, settings, device, workers).run())
+    print(Experiment(source, clean, recording, out, *models, settings, device, workers, thin).run())
 
 
 @attack.command("lane")

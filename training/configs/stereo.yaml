@@ -1,4 +1,4 @@
-# The shipped stereo model, stage 1 of 3: the plain detector.
+# The shipped stereo model, stage 1 of 4: the plain detector.
 steps: 15000
 validate_every: 5000
 disparity_offset: 0.5

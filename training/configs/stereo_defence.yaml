@@ -1,4 +1,4 @@
-# The shipped stereo model, stage 2 of 3: the defence, from the plain model.
+# The shipped stereo model, stage 2 of 4: the defence, from the plain model.
 method: smoothstereo+pgd
 steps: 7000
 validate_every: 2500

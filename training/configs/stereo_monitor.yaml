@@ -1,4 +1,4 @@
-# The shipped stereo model, stage 3 of 3: the pattern detector, for the defended model.
+# The shipped stereo model, stage 4 of 4: the pattern detector, for the defended model.
 method: monitor
 steps: 4000
 validate_every: 4000

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 
 from ....console import console
@@ -21,7 +21,7 @@ from ..train import training_frames
 from . import tables
 from .contenders import digest, step_seconds, train_contenders
 from .ledger import Case, Ledger
-from .trials import ACCURACY_ROWS, ATTACK_ROWS, LATE, RECORDING, REVISION
+from .trials import ACCURACY_ROWS, ATTACK_ROWS, LATE, RECORDING, REVISION, SLOW_ROWS
 
 _NOTE = (
     "The paper's rows are Stereo R-CNN's, on other frames and at unstated recall points. Under attack its BEV lies "
@@ -54,6 +54,8 @@ class Experiment:
     settings: StereoSettings
     device: str
     workers: int
+    thin: int
+    """The slow rows take every so many frames."""
 
     def run(self) -> Path:
         """Returns the tables' path. Only what is missing, or belongs to a changed model, is computed."""
@@ -82,7 +84,11 @@ class Experiment:
             rows = dict.fromkeys([*ACCURACY_ROWS, *([*ATTACK_ROWS, *ORDINARY_FAULTS] if name == tested else [])])
             ledgers[name] = Ledger(self.out / "outcomes", model)
             cases = (Case(frame, labels[frame.name]) for frame in _whole(val))
-            ledgers[name].fill(list(rows), cases, len(val), self.device, self.workers)
+            ledgers[name].fill(
+                [row for row in rows if row not in SLOW_ROWS], cases, len(val), self.device, self.workers
+            )
+        cases = (Case(frame, labels[frame.name]) for frame in islice(_whole(val), 0, None, self.thin))
+        ledgers[tested].fill(SLOW_ROWS, cases, len(val.entries[:: self.thin]), self.device, self.workers)
         if recording:
             cases = (Case(frame, None, earlier) for earlier, frame in pairwise(_whole(recording)))
             ledgers[tested].fill([RECORDING, LATE], cases, len(recording) - 1, self.device, self.workers)

@@ -1,6 +1,8 @@
 """The outcomes as Markdown tables."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -57,13 +59,14 @@ def monitors_table(ledgers: Mapping[str, Ledger]) -> str:
 
 def attacks_table(ledger: Ledger) -> str:
     """An attacker who may use epsilon may use less, so a frame's worst is over the smaller ones too."""
-    rows, so_far = [], []
+    rows, so_far = [], defaultdict[str, list[Outcome]](list)
     for epsilon in EPSILONS:
         tried = {name: ledger[f"{name}, epsilon {epsilon}"] for name in MONITOR_ATTACKS}
-        so_far += list(tried.values())
+        for outcome in chain(*tried.values()):
+            so_far[outcome.frame].append(outcome)
         tried["**each frame's worst, up to this epsilon**"] = [
-            max(frame, key=lambda outcome: (outcome.silent_failure, bool(outcome.harms), -outcome.alarm))
-            for frame in zip(*so_far, strict=True)
+            max(so_far[one.frame], key=lambda outcome: (outcome.silent_failure, bool(outcome.harms), -outcome.alarm))
+            for one in min(tried.values(), key=len)
         ]
         rows += [[str(epsilon), name, *_monitor_cells(ledger[CLEAN], outcomes)] for name, outcomes in tried.items()]
     return table(["epsilon", "attack", *_MONITOR_HEADINGS], rows)

@@ -49,6 +49,14 @@ ATTACK_ROWS = {
     for epsilon in EPSILONS
     for name, attack in MONITOR_ATTACKS.items()
 }
+SLOW_ROWS = [
+    row
+    for row, attack in ATTACK_ROWS.items()
+    if attack.kind in ("pgd", "object", "depth", "adaptive")
+    and attack.epsilon != 2
+    and (attack.kind, attack.view) != ("pgd", "both")
+]
+"""The ones that may be run on some frames only."""
 STRICT_ROWS = ("20-step PGD, epsilon 2", "adaptive, epsilon 2")
 ACCURACY_ROWS = (CLEAN, *PAPER_ROWS, *STRICT_ROWS)
 
