@@ -38,7 +38,7 @@ FAULTS: list[Callable[[dict[str, Message]], object]] = [
     lambda messages: setattr(messages[RIGHT_IMAGE], "data", messages[LEFT_IMAGE].data),
     lambda messages: setattr(messages[LEFT_IMAGE], "data", np.zeros_like(messages[LEFT_IMAGE].data)),
     lambda messages: messages["right/camera_info"].p.put(3, 384),
-    lambda messages: vars(messages[LEFT_IMAGE]).update(width=60000, height=60000),
+    lambda messages: setattr(messages[LEFT_IMAGE], "width", 60000),
     lambda messages: messages.pop(RIGHT_IMAGE),
 ]
 Figure = tuple[str, bool]

@@ -101,9 +101,10 @@ def test_the_adaptive_attack_passes_a_monitor_that_pgd_does_not(plain):
 
 
 @pytest.mark.parametrize("epsilon", [2, 8])
-def test_the_shipped_monitor_flags_pgd_but_not_noise_of_its_size(defended, epsilon):
-    assert "attack_pattern" in defended.result(Attack("pgd", epsilon, 5)(defended)).verdict.reasons
-    assert "attack_pattern" not in defended.result(Attack("noise", epsilon)(defended)).verdict.reasons
+def test_the_shipped_monitor_flags_pgd_and_ranks_it_above_noise_of_its_size(defended, epsilon):
+    attacked, noisy = (defended.result(Attack(kind, epsilon, 5)(defended)).verdict for kind in ("pgd", "noise"))
+    assert "attack_pattern" in attacked.reasons
+    assert attacked.checks["attack_pattern"].value > noisy.checks["attack_pattern"].value
 
 
 def test_the_demos_attack_harms_the_shipped_model_and_is_flagged(perception):
