@@ -99,8 +99,9 @@ class Pipeline:
             self._answer(messages, result.verdict, job.arrived)
             answered = True
             if self.recorder:
-                verdict = {topic: messages[topic]() for topic in [f"{self.task.NAME}/verdict"]}
-                self.recorder.add(self._replayable(frame, job.images) | verdict, not result.verdict.trusted)
+                topic = f"{self.task.NAME}/verdict"
+                recorded = self._replayable(frame, job.images) | {topic: messages[topic]()}
+                self.recorder.add(recorded, not result.verdict.trusted)
             if self._debug.has_listeners and result.processed:
                 self._debug.send(image_message(header, self.task.draw(frame, result)))
         except Exception as error:  # no frame may end the node, or pass without a verdict

@@ -32,8 +32,7 @@ def method_loss(network: StereoNetwork, batch: Batch, settings: StereoSettings, 
             worst = smoothstereo.least_linear_point(model, box, start, settings.inner_iterations)
         with evaluating(network, fixed=False):
             smooth = smoothstereo.regulariser(model, box.clean, worst)
-    if settings.clean_crops:
-        attacked[spared] = images[spared]
+    attacked[spared] = images[spared]
     terms, dense = branch_losses(network, attacked, batch)
     with torch.autocast(images.device.type, enabled=False):
         depth, grey = partial(depth_loss, network, dense=dense, batch=batch), to_grey(images[:paired])

@@ -68,11 +68,8 @@ class Experiment:
             if card.calibration is None:
                 raise ModelError(f"{path} is not calibrated; run `calibrate` on it")
         training_frames(self.source, self.settings)
-        sources = {
-            name: path.resolve().name if path else ""
-            for name, path in (("clean", self.clean), ("recording", self.recording))
-        }
-        self._claim(Manifest.parse({"frames": list(labels), "settings": self.settings, **sources}, "the experiment"))
+        clean, drive = (path.resolve().name if path else "" for path in (self.clean, self.recording))
+        self._claim(Manifest(frames=list(labels), clean=clean, recording=drive, settings=self.settings))
 
         runs = self.out / "models" / digest(self.plain)
         seconds = step_seconds(self.source, runs, self.plain, self.settings, self.device)
